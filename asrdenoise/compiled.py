@@ -19,5 +19,5 @@ def kernel(function: _Function) -> _Function:
 
 def inner_kernel(function: _Function) -> _Function:
     """Compile a part of a kernel that allocates nothing, and so need not count references."""
-    options: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+    options: dict[str, Any] = {**_OPTIONS, "_nrt": False, "forceinline": True}
     return cast(_Function, numba.njit(**options)(function))

@@ -10,9 +10,9 @@ from asrdenoise.compiled import kernel
 from asrdenoise.dictionary.partitioned import Dictionary
 from asrdenoise.dictionary.recording import NoiseTracker
 from asrdenoise.errors import AsrDenoiseError
+from asrdenoise.products import sparse_product
 from asrdenoise.recombine import Recombiner, combination_weights
 from asrdenoise.settings import FitSettings
-from asrdenoise.solvers.active_set import sparse_product
 from asrdenoise.solvers.protocol import OwnAtoms, Problem, Solver
 from asrdenoise.windows import Windows
 

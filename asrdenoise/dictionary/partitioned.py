@@ -16,7 +16,7 @@ from asrdenoise.guide import Guide
 from asrdenoise.io.store import load_store, save_store
 from asrdenoise.solvers.protocol import Basis
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The Gram matrix of this many atoms takes 1 GB.
 MAX_ATOMS = 16_000
 # Noise is slightly cheaper than speech, so that what either could explain is removed.

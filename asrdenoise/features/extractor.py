@@ -94,14 +94,16 @@ class FeatureExtractor:
         """The next ``frames`` rows of features; ``gains`` scales magnitudes, (frames, bins)."""
         config, tables = self.config, self._tables
         if self._random is None:
-            dither = np.zeros((1, config.frame_length))
+            dither = None
         else:
             dither = self._random.normal(0, config.dither, (frames, config.frame_length))
-        shaped, energy = _shaped(
+        # Gains have single precision, so the spectra that they scale need no more.
+        shaped = np.empty((frames, config.fft_size), np.float64 if gains is None else np.float32)
+        energy = _shape(
+            shaped,
             self.framer.take(frames),
             dither,
             tables.window,
-            config.fft_size,
             float(config.preemphasis),
             config.remove_mean,
             config.isolated_frames,
@@ -113,9 +115,10 @@ class FeatureExtractor:
         spectra, before, after = _gained(
             scipy.fft.rfft(shaped), gains, config.power, tables.energy_weights, tables.dither_power
         )
+        bands = (spectra @ tables.filters.astype(spectra.dtype, copy=False)).astype(np.float64)
         if config.energy == "spectrum":
-            return self._rows(spectra @ tables.filters, after)
-        return self._rows(spectra @ tables.filters, energy * ((after + 1e-300) / (before + 1e-300)))
+            return self._rows(bands, after)
+        return self._rows(bands, energy * ((after + 1e-300) / (before + 1e-300)))
 
     def _rows(self, bands: Floats, energy: Floats) -> Floats:
         config = self.config
@@ -151,42 +154,47 @@ def _filtered(
 
 
 @kernel
-def _shaped(
+def _shape(
+    shaped: Floats,
     frames: Floats,
-    dither: Floats,
+    dither: Floats | None,
     window: Floats,
-    fft_size: int,
     preemphasis: float,
     remove_mean: bool,
     isolated: bool,
-) -> tuple[Floats, Floats]:
-    """The FFT's input, and each frame's energy before pre-emphasis."""
+) -> Floats:
+    """Fill ``shaped`` with the FFT's input, and return each frame's energy before pre-emphasis."""
     length = len(window)
-    shaped = np.zeros((len(frames), fft_size))
     energy = np.empty(len(frames))
-    raw = np.empty(length)
+    raw, emphasised = np.empty(length), np.empty(length)
     for row in range(len(frames)):
-        noise, emphasised = dither[min(row, len(dither) - 1)], shaped[row, :length]
+        pairs, output = np.ascontiguousarray(frames[row]).reshape(-1), shaped[row]
         for index in range(length):
-            raw[index] = frames[row, index, 0] + noise[index]
+            raw[index], emphasised[index] = pairs[2 * index], pairs[2 * index + 1]
+        if dither is not None:
+            raw += dither[row]
+            emphasised += _emphasised(dither[row], preemphasis, np.empty(length))
         if remove_mean:
             raw -= raw.mean()
+        if isolated:
+            _emphasised(raw, preemphasis, emphasised)
+        elif remove_mean:
+            emphasised -= emphasised.mean()
         total = 0.0
         for index in range(length):
             total += raw[index] * raw[index]
+            output[index] = emphasised[index] * window[index]
+        output[length:] = 0
         energy[row] = total
-        source = raw if isolated else noise
-        emphasised[0] = source[0] * (1 - preemphasis)
-        for index in range(1, length):
-            emphasised[index] = source[index] - preemphasis * source[index - 1]
-        if not isolated:
-            for index in range(length):
-                emphasised[index] += frames[row, index, 1]
-            if remove_mean:
-                emphasised -= emphasised.mean()
-        for index in range(length):
-            emphasised[index] *= window[index]
-    return shaped, energy
+    return energy
+
+
+@kernel
+def _emphasised(frame: Floats, preemphasis: float, output: Floats) -> Floats:
+    output[0] = frame[0] * (1 - preemphasis)
+    for index in range(len(frame) - 1):
+        output[index + 1] = frame[index + 1] - preemphasis * frame[index]
+    return output
 
 
 @kernel
@@ -195,7 +203,7 @@ def _gained(
 ) -> tuple[Floats, Floats, Floats]:
     """Gained powers or magnitudes, and each frame's weighted energy before and after."""
     frames, bins = spectra.shape
-    gained = np.empty((frames, bins))
+    gained = np.empty((frames, bins), spectra.real.dtype)
     before, after = np.empty(frames), np.empty(frames)
     for row in range(frames):
         gain = gains[min(row, len(gains) - 1)]

@@ -17,10 +17,7 @@ _LEARNING_RATE = 2e-3
 
 def can_adapt(steps: int | None) -> bool:
     """Whether to adapt. ``None`` means if PyTorch is there; a number insists."""
-    installed = (
-        find_spec("torch") is not None
-        and (__import__("asrdenoise.analysis").analysis.BUILTIN_FOLDER / "guide.npz").exists()
-    )  # TEMP
+    installed = find_spec("torch") is not None
     if steps and not installed:
         raise AsrDenoiseError("adapting the guide needs PyTorch; pip install torch")
     return installed and steps != 0
@@ -47,8 +44,9 @@ def adapt_guide(
     noises = synthetic_noises(speech, rate, 25, np.random.default_rng(seed))
     if noise:
         noises["recorded"] = list(noise)
+    mixer = Mixer(speech, noises, rate, rate, variety=0.2)
     return train_guide(
-        [Mixer(speech, noises, rate, rate, variety=0.2)],
+        (mixer, mixer),
         steps or min(_MOST_STEPS, round(seconds / 2)),
         start=builtin_guide(),
         learning_rate=_LEARNING_RATE,

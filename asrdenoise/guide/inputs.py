@@ -14,7 +14,8 @@ _FIRST_BIN, _FINE_BINS = 2, 96
 _VOICED_BANDS = 20
 _PITCHES = 128
 _TRACKED = 3 * BANDS + 1
-WIDTH = _TRACKED + _FINE_BINS + _VOICED_BANDS
+HARMONICITY = _TRACKED + _FINE_BINS  # the first column of it
+WIDTH = HARMONICITY + _VOICED_BANDS
 
 _SILENT = 1e-25
 # Frames that overlap digital silence are quieter than any real noise.
@@ -65,8 +66,8 @@ class GuideInputs:
         salience = fine @ finder
         pitch = np.exp(np.maximum(salience - salience.max(axis=1, keepdims=True), -20))
         pitch /= pitch.sum(axis=1, keepdims=True)
-        rows[:, _TRACKED:-_VOICED_BANDS] = 2 * fine
-        rows[:, -_VOICED_BANDS:] = (fine * (pitch @ combs)) @ self._band_mean
+        rows[:, _TRACKED:HARMONICITY] = 2 * fine
+        rows[:, HARMONICITY:] = (fine * (pitch @ combs)) @ self._band_mean
         return rows
 
 

@@ -1,10 +1,10 @@
 """The guide's weights, and running them on a stream without PyTorch.
 
-A step is two frames. An encoder feeds two LSTM layers. The early head reads their output two steps
-later, beside the encodings of the step itself and of the next. The late head also reads it up to
-nine steps later, which costs no delay, since the fit's window takes that long. For each band, a
-head gives an offset and two slopes on that band's own inputs, so that detail need not pass through
-the narrow layers.
+A step is two frames. Two dense layers encode it for two LSTM layers. The early head reads their
+output two steps later, beside the encodings of the step itself and of the next. The late head also
+reads it up to nine steps later, which costs no delay, since the fit's window takes that long. For
+each cell, a head gives an offset, and slopes on the cell's own inputs and on the differences to its
+four neighbours, so that detail need not pass through the narrow layers.
 """
 
 from collections.abc import Mapping
@@ -16,33 +16,47 @@ import numpy as np
 from numpy.typing import NDArray
 
 from asrdenoise.analysis import BUILTIN_FOLDER, Bands
-from asrdenoise.arrays import Floats, aligned
+from asrdenoise.arrays import Floats
 from asrdenoise.compiled import kernel
 from asrdenoise.errors import AsrDenoiseError, named_errors
 from asrdenoise.features.framing import Framer
-from asrdenoise.guide.inputs import BANDS, WIDTH, GuideInputs
+from asrdenoise.guide.inputs import BANDS, HARMONICITY, WIDTH, GuideInputs
 from asrdenoise.io.store import load_store, save_store
-from asrdenoise.solvers.active_set import add_rows
+from asrdenoise.products import PANEL, FixedMatrix, row_times_panel
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 STEP_FRAMES = 2
 EARLY_STEPS, LATE_STEPS = 2, (0, 5, 9)
 EARLY_FRAMES = STEP_FRAMES * EARLY_STEPS
 _OUTPUTS = ("output", "late_output")
 LAYERS = 2
-TERMS = 3
-# BLAS repacks the weights at each call, which costs more than multiplying a few rows by them.
-_FEW_ROWS = 6
-_PANEL = 64
+TERMS = 8
+_VERSION_1_TERMS = 3
 
 
 def weight_shapes(units: int) -> dict[str, tuple[int, ...]]:
     """Each matrix is (inputs + 1, outputs), with its bias as the last row."""
-    shapes: dict[str, tuple[int, ...]] = {"encoder": (STEP_FRAMES * WIDTH + 1, units)}
+    shapes: dict[str, tuple[int, ...]] = {
+        "encoder": (STEP_FRAMES * WIDTH + 1, units),
+        "refiner": (units + 1, units),
+    }
     for layer in range(LAYERS):
         shapes |= {f"input{layer}": (units + 1, 4 * units), f"recurrent{layer}": (units, 4 * units)}
     shapes |= {"head": (3 * units + 1, units), "late_head": (len(LATE_STEPS) * units + 1, units)}
     return shapes | dict.fromkeys(_OUTPUTS, (units + 1, STEP_FRAMES * TERMS * BANDS))
+
+
+def _upgraded(arrays: Mapping[str, NDArray[Any]], units: int) -> Mapping[str, NDArray[Any]]:
+    """Format 1 had no refiner and fewer slopes. With zeros in their place, it computes the same."""
+    old_shape = (units + 1, STEP_FRAMES * _VERSION_1_TERMS * BANDS)
+    if "refiner" in arrays or any(np.shape(arrays.get(name, 0)) != old_shape for name in _OUTPUTS):
+        return arrays
+    added = {"refiner": np.zeros((units + 1, units), np.float16)}
+    for name in _OUTPUTS:
+        by_frame = arrays[name].reshape(units + 1, STEP_FRAMES, -1)
+        missing = (TERMS - _VERSION_1_TERMS) * BANDS
+        added[name] = np.pad(by_frame, ((0, 0), (0, 0), (0, missing))).reshape(units + 1, -1)
+    return {**arrays, **added}
 
 
 class Guide:
@@ -50,13 +64,19 @@ class Guide:
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]]) -> None:
         self.units = int(np.shape(arrays.get("encoder", [0]))[-1])
+        arrays = _upgraded(arrays, self.units)
         shapes = {name: array.shape for name, array in arrays.items()}
         if shapes != weight_shapes(self.units) or not all(
             array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays.values()
         ):
             raise AsrDenoiseError("the guide's weights are damaged; copy or build the file again")
         self.weights = {name: array.astype(np.float32) for name, array in arrays.items()}
-        self.panels = {name: _panels(matrix) for name, matrix in self.weights.items()}
+        self.layers = {
+            name: FixedMatrix(matrix)
+            if "recurrent" in name
+            else FixedMatrix(matrix[:-1], matrix[-1])
+            for name, matrix in self.weights.items()
+        }
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The weights as they are stored."""
@@ -92,7 +112,8 @@ class GuideStream:
         self._states = np.zeros((LAYERS, 2, guide.units), np.float32)
         # For the steps that still wait for their early and their late gains.
         self._encoded = self._hidden = self._heads = np.empty((0, guide.units), np.float32)
-        self._levels = {name: np.empty((0, 2 * BANDS), np.float32) for name in _OUTPUTS}
+        self._rows = np.empty((0, WIDTH), np.float32)
+        self._next_row = dict.fromkeys(_OUTPUTS, 0)
 
     def push(self, spectra: Floats, magnitudes: Floats, *, last: bool) -> tuple[Floats, Floats]:
         """From (frames, bins) spectra and their band sums to the (frames, bands) gains now ready.
@@ -102,10 +123,11 @@ class GuideStream:
         inputs = self._inputs(spectra, magnitudes)
         self._steps.push(inputs, last=last)
         rows = self._steps.take(self._steps.ready).reshape(-1, STEP_FRAMES * WIDTH)
-        encoded = hidden = np.maximum(self._affine(rows, "encoder"), 0)
+        encoded = np.maximum(self._affine(rows, "encoder"), 0)
+        encoded = hidden = encoded + np.maximum(self._affine(encoded, "refiner"), 0)
         for layer, state in enumerate(self._states):
-            gates = np.ascontiguousarray(self._affine(hidden, f"input{layer}"))
-            hidden = hidden + _lstm(gates, self._guide.panels[f"recurrent{layer}"], state)
+            gates = self._affine(hidden, f"input{layer}")
+            hidden = hidden + _lstm(gates, self._guide.layers[f"recurrent{layer}"].panels, state)
         encoded = np.concatenate([self._encoded, encoded])
         hidden = np.concatenate([self._hidden, hidden])
 
@@ -119,40 +141,22 @@ class GuideStream:
         far = [hidden[ahead : ready + ahead] for ahead in LATE_STEPS]
         late = heads[:ready] + self._affine(np.concatenate(far, axis=1), "late_head")
         self._hidden, self._heads = hidden[ready:], heads[ready:]
-        return self._gains(early, "output", inputs), self._gains(late, "late_output", inputs)
 
-    def _gains(self, head: Floats, output: str, inputs: Floats) -> Floats:
-        levels = np.concatenate([self._levels[output], inputs[:, : 2 * BANDS]])
-        terms = self._affine(np.maximum(head, 0), output).reshape(-1, TERMS, BANDS)[: len(levels)]
-        self._levels[output] = levels[len(terms) :]
-        return _band_gains(np.ascontiguousarray(terms), levels, self._bands)
+        # A gain also reads the frame before its own.
+        spent = max(0, self._next_row["late_output"] - 1)
+        self._rows = np.concatenate([self._rows[spent:], inputs])
+        self._next_row = {name: row - spent for name, row in self._next_row.items()}
+        return self._gains(early, "output"), self._gains(late, "late_output")
+
+    def _gains(self, head: Floats, output: str) -> Floats:
+        first = self._next_row[output]
+        terms = self._affine(np.maximum(head, 0), output).reshape(-1, TERMS, BANDS)
+        terms = terms[: len(self._rows) - first]
+        self._next_row[output] += len(terms)
+        return _band_gains(terms, self._rows, first, self._bands)
 
     def _affine(self, rows: Floats, name: str) -> Floats:
-        matrix = self._guide.weights[name]
-        if len(rows) <= _FEW_ROWS:
-            sums = _affine_by_panel(np.ascontiguousarray(rows), self._guide.panels[name])
-            return sums[:, : matrix.shape[1]]
-        product = rows @ matrix[:-1]
-        product += matrix[-1]
-        return product
-
-
-def _panels(matrix: Floats) -> Floats:
-    """The columns in contiguous panels, (panels, rows, _PANEL), which are read front to back."""
-    padded = np.pad(matrix, ((0, 0), (0, -matrix.shape[1] % _PANEL)))
-    return aligned(padded.reshape(len(matrix), -1, _PANEL).transpose(1, 0, 2))
-
-
-@kernel
-def _affine_by_panel(rows: Floats, panels: Floats) -> Floats:
-    sums = np.empty((len(rows), len(panels), _PANEL), np.float32)
-    every = np.arange(rows.shape[1]).astype(np.int32)
-    for panel in range(len(panels)):
-        for row in range(len(rows)):
-            for column in range(_PANEL):
-                sums[row, panel, column] = panels[panel, -1, column]
-            add_rows(sums[row, panel], panels[panel], every, rows[row], len(every), np.float32(1))
-    return sums.reshape(len(rows), len(panels) * _PANEL)
+        return self._guide.layers[name].applied_to(rows)
 
 
 @kernel
@@ -172,14 +176,28 @@ def _sigmoid(x: Any) -> Any:
 
 
 @kernel
-def _band_gains(terms: Floats, levels: Floats, bands: int) -> Floats:
+def _band_gains(terms: Floats, rows: Floats, first: int, bands: int) -> Floats:
     gains = np.empty((len(terms), bands), np.float32)
+    logits = np.empty(BANDS, np.float32)
     for frame in range(len(terms)):
-        for band in range(bands):
-            logit = terms[frame, 0, band] + terms[frame, 1, band] * levels[frame, band]
-            gains[frame, band] = _sigmoid(
-                logit + terms[frame, 2, band] * levels[frame, BANDS + band]
+        at, slopes = first + frame, terms[frame]
+        row, before, after = rows[at], rows[max(at - 1, 0)], rows[min(at + 1, len(rows) - 1)]
+        for band in range(BANDS):
+            logits[band] = (
+                slopes[0, band]
+                + slopes[1, band] * row[band]
+                + slopes[2, band] * row[BANDS + band]
+                + slopes[3, band] * (before[band] - row[band])
+                + slopes[4, band] * (after[band] - row[band])
             )
+        for band in range(BANDS - 1):
+            rise = row[band + 1] - row[band]
+            logits[band] += slopes[5, band] * rise
+            logits[band + 1] -= slopes[6, band + 1] * rise
+        for band in range(WIDTH - HARMONICITY):
+            logits[band] += slopes[7, band] * row[HARMONICITY + band]
+        for band in range(bands):
+            gains[frame, band] = _sigmoid(logits[band])
     return gains
 
 
@@ -189,15 +207,15 @@ def _lstm(gates: Floats, recurrent: Floats, state: Floats) -> Floats:
     units = state.shape[1]
     outputs = np.empty((len(gates), units), np.float32)
     hidden, cell = state[0], state[1]
-    every = np.arange(units).astype(np.int32)
-    sums = np.empty((len(recurrent), _PANEL), np.float32)
-    flat = sums.reshape(-1)
-    gate = flat[: 4 * units].reshape(4, units)
+    sums = np.empty(len(recurrent) * PANEL, np.float32)
+    gate = sums[: 4 * units].reshape(4, units)
     for step in range(len(gates)):
+        for turn in range(len(recurrent)):
+            # The weights barely fit the cache. Going back and forth meets the freshest first.
+            panel = turn if step % 2 else len(recurrent) - 1 - turn
+            row_times_panel(hidden, recurrent, panel, sums, panel * PANEL)
         for column in range(4 * units):
-            flat[column] = gates[step, column]
-        for panel in range(len(recurrent)):
-            add_rows(sums[panel], recurrent[panel], every, hidden, units, np.float32(1))
+            sums[column] += gates[step, column]
         for unit in range(units):
             written = _sigmoid(gate[0, unit]) * _tanh(gate[2, unit])
             cell[unit] = _sigmoid(gate[1, unit]) * cell[unit] + written

@@ -1,6 +1,7 @@
-"""Training and adapting the guide. This is the only module that needs PyTorch."""
+"""Training and adapting the guide, with PyTorch."""
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -12,12 +13,13 @@ from tqdm import tqdm
 
 from asrdenoise.analysis import BIN_HZ, standard_bands
 from asrdenoise.arrays import Floats
-from asrdenoise.guide.inputs import BANDS, WIDTH
 from asrdenoise.guide.mixtures import Mixer
-from asrdenoise.guide.network import EARLY_STEPS, LATE_STEPS, LAYERS, STEP_FRAMES, TERMS, Guide
+from asrdenoise.guide.network import Guide
+from asrdenoise.guide.trainable import Network, States
 
-UNITS = 192
 _EXAMPLES, _FRAMES = 24, 320
+# Mixing a batch costs nearly as much as learning from it, so each comes back this much later.
+_REPEAT_AFTER = 16
 _WARM_UP_STEPS = 30
 _COMPRESSION, _LEVEL_FLOOR = 0.15, 0.06
 # Speech that is removed costs a recognizer more than noise that is left.
@@ -25,105 +27,8 @@ _LOST_SPEECH_COST = 2.5
 _EARLY_WEIGHT = 0.5
 
 
-class Network(nn.Module):
-    """The twin of ``GuideStream``, for batches of whole examples."""
-
-    def __init__(self, units: int = UNITS) -> None:
-        super().__init__()
-        self.encoder = nn.Linear(STEP_FRAMES * WIDTH, units)
-        self.layers = [nn.LSTM(units, units) for _ in range(LAYERS)]
-        self.recurrent = nn.ModuleList(self.layers)
-        self.head = nn.Linear(3 * units, units)
-        self.output = nn.Linear(units, STEP_FRAMES * TERMS * BANDS)
-        self.late_head = nn.Linear(len(LATE_STEPS) * units, units)
-        self.late_output = nn.Linear(units, STEP_FRAMES * TERMS * BANDS)
-        self.states: list[tuple[torch.Tensor, torch.Tensor] | None] = [None] * LAYERS
-
-    def forward(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Early and late gains for all but the look-ahead of (examples, frames, WIDTH) inputs."""
-        steps = inputs.reshape(len(inputs), -1, STEP_FRAMES * WIDTH).transpose(0, 1)
-        encoded = hidden = self.encoder(steps).relu()
-        for index, layer in enumerate(self.layers):
-            output, (last, cell) = layer(hidden, self.states[index])
-            self.states[index] = (last.detach(), cell.detach())
-            hidden = hidden + output
-        ready = len(steps) - LATE_STEPS[-1]
-        near = [encoded[:ready], encoded[1 : ready + 1], hidden[EARLY_STEPS : ready + EARLY_STEPS]]
-        far = [hidden[ahead : ready + ahead] for ahead in LATE_STEPS]
-        early = self.head(torch.cat(near, dim=2))
-        late = early + self.late_head(torch.cat(far, dim=2))
-        levels = inputs[:, : ready * STEP_FRAMES, : 2 * BANDS].unflatten(2, (2, BANDS))
-
-        def gains(terms: torch.Tensor) -> torch.Tensor:
-            terms = terms.float().transpose(0, 1).reshape(len(inputs), -1, TERMS, BANDS)
-            return torch.sigmoid(terms[:, :, 0] + (terms[:, :, 1:] * levels).sum(dim=2))
-
-        return gains(self.output(early.relu())), gains(self.late_output(late.relu()))
-
-    def forget(self, kept: int) -> None:
-        """Start all but the first ``kept`` examples of the next batch from a fresh state."""
-        for state in self.states:
-            for part in state or ():
-                part[:, kept:] = 0
-
-    def _parameters_by_name(self) -> dict[str, tuple[torch.Tensor, ...]]:
-        named: dict[str, tuple[torch.Tensor, ...]] = {
-            name: (layer.weight, layer.bias)
-            for name, layer in self.named_children()
-            if isinstance(layer, nn.Linear)
-        }
-        for index, layer in enumerate(self.layers):
-            inputs, recurrent, *biases = layer.parameters()
-            named |= {f"input{index}": (inputs, *biases), f"recurrent{index}": (recurrent,)}
-        return named
-
-    @torch.no_grad()
-    def to_guide(self) -> Guide:
-        arrays = {}
-        for name, (weight, *biases) in self._parameters_by_name().items():
-            bias = [torch.stack(biases).sum(dim=0, keepdim=True)] if biases else []
-            arrays[name] = torch.cat([weight.T, *bias]).numpy().astype(np.float16)
-        return Guide(arrays)
-
-    @classmethod
-    @torch.no_grad()
-    def from_guide(cls, guide: Guide) -> "Network":
-        network = cls(guide.units)
-        for name, (weight, *biases) in network._parameters_by_name().items():
-            stored = torch.from_numpy(guide.weights[name])
-            weight.copy_(stored[: weight.shape[1]].T)
-            for bias in biases:
-                bias.copy_(stored[-1] / len(biases))
-        return network
-
-
-@contextmanager
-def _one_thread_each() -> Iterator[None]:
-    # The matrices are too small to share out; a second core does more by mixing the next batch.
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with threadpool_limits(1, user_api="blas"):
-            yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-def _batches(
-    mixers: Sequence[Mixer], steps: int, rng: np.random.Generator
-) -> Iterator[tuple[int, tuple[Floats, Floats, Floats]]]:
-    """Each step's sample rate and batch, mixed while the step before it trains."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(mixers[0].batch, _EXAMPLES, _FRAMES, rng)
-        for step in range(steps):
-            batch = coming.result()
-            coming = pool.submit(mixers[(step + 1) % len(mixers)].batch, _EXAMPLES, _FRAMES, rng)
-            yield mixers[step % len(mixers)].rate, batch
-
-
-@_one_thread_each()
 def train_guide(
-    mixers: Sequence[Mixer],
+    mixers: tuple[Mixer, Mixer],
     steps: int,
     *,
     start: Guide | None = None,
@@ -131,7 +36,7 @@ def train_guide(
     seed: int = 0,
     progress: bool = False,
 ) -> Guide:
-    """Train on ``steps`` batches, from each mixer in turn, starting afresh or from ``start``."""
+    """Train afresh or from ``start``. A step learns from a batch of each mixer, on a core each."""
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         network = Network.from_guide(start) if start else Network()
@@ -144,28 +49,66 @@ def train_guide(
         torch.optim.Muon(inner, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(outer, betas=(0.9, 0.98), weight_decay=0.0),
     ]
+    generators = np.random.default_rng(seed).spawn(len(mixers))
+    halves = [_gradients(network, *each) for each in zip(mixers, generators, strict=True)]
+    bar = tqdm(range(steps), "guide", disable=None if progress else True)
+    with _two_threads() as pool:
+        for step in bar:
+            (loss, first), (other_loss, second) = pool.map(next, halves)
+            for parameter, one, other in zip(network.parameters(), first, second, strict=True):
+                parameter.grad = (one + other) / 2
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            decay = min(1, 1.25 * (1 - step / steps))
+            rate = learning_rate * min(1, (step + 1) / _WARM_UP_STEPS) * decay
+            for optimizer in optimizers:
+                optimizer.param_groups[0]["lr"] = rate
+                optimizer.step()
+            bar.set_postfix(loss=f"{(loss + other_loss) / 2:.4f}", refresh=False)
+    return network.to_guide()
+
+
+@contextmanager
+def _two_threads() -> Iterator[ThreadPoolExecutor]:
+    def prepare() -> None:
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+
+    # The matrices are too small to share out; a second core does more with a batch of its own.
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(2, initializer=prepare) as pool:
+            yield pool
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _batches(mixer: Mixer, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats, Floats]]:
+    recent: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_REPEAT_AFTER)
+    while True:
+        recent.append(mixer.batch(_EXAMPLES, _FRAMES, rng))
+        yield recent[-1]
+        if len(recent) == _REPEAT_AFTER:
+            yield recent[0]
+
+
+def _gradients(
+    network: Network, mixer: Mixer, rng: np.random.Generator
+) -> Iterator[tuple[float, tuple[torch.Tensor, ...]]]:
+    """Batch after batch, the loss and its gradients at the weights that the network then has."""
     # Only processors that compute in bfloat16 gain from it; others emulate it slowly.
     fast_halves = bool(torch.cpu._is_avx512_bf16_supported())
-    batches = _batches(mixers, steps, np.random.default_rng(seed))
-    bar = tqdm(batches, "guide", steps, disable=None if progress else True)
-    for step, (sample_rate, batch) in enumerate(bar):
+    states: States = []
+    for batch in _batches(mixer, rng):
         inputs, noisy, clean = map(torch.from_numpy, batch)
         # A few examples inherit a state, so that the network copes with endless streams.
-        network.forget(kept=_EXAMPLES // 6)
+        for output, cell in states:
+            output[:, _EXAMPLES // 6 :] = cell[:, _EXAMPLES // 6 :] = 0
         with torch.autocast("cpu", torch.bfloat16, enabled=fast_halves):
-            early, late = network(inputs)
-        loss = _loss(late, noisy, clean, sample_rate)
-        loss = loss + _EARLY_WEIGHT * _loss(early, noisy, clean, sample_rate)
-        network.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        decay = min(1, 1.25 * (1 - step / steps))
-        rate = learning_rate * min(1, (step + 1) / _WARM_UP_STEPS) * decay
-        for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = rate
-            optimizer.step()
-        bar.set_postfix(loss=f"{loss.item():.4f}", refresh=False)
-    return network.to_guide()
+            early, late, states = network(inputs, states)
+        loss = _loss(late, noisy, clean, mixer.rate)
+        loss = loss + _EARLY_WEIGHT * _loss(early, noisy, clean, mixer.rate)
+        yield loss.item(), torch.autograd.grad(loss, list(network.parameters()))
 
 
 def _loss(gains: torch.Tensor, noisy: torch.Tensor, clean: torch.Tensor, rate: int) -> torch.Tensor:

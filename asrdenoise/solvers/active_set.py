@@ -12,74 +12,75 @@ import numpy as np
 
 from asrdenoise.arrays import Bools, Floats, Ints
 from asrdenoise.compiled import inner_kernel, kernel
-from asrdenoise.solvers.lanes import LANES, add_scaled, load, store, zeros
+from asrdenoise.lanes import (
+    LANES,
+    add_scaled,
+    filled,
+    first_greater,
+    if_greater,
+    lane_max,
+    lane_sum,
+    load,
+    store,
+    without,
+    zeros,
+)
+from asrdenoise.products import add_rows
 
-_CANDIDATES = 16
 _FIRST_CAPACITY = 80
 _FULL = -1
-_WORTHWHILE = 0.1
+_WORTHWHILE = 0.35
 
 
 @inner_kernel
-def add_rows(
-    total: Floats, rows: Floats, chosen: Ints, factors: Floats, count: int, sign: Any
-) -> None:
-    """``total[:width] += sign * factors[:count] @ rows[chosen[:count]]``."""
-    width = rows.shape[1]
-    column = 0
-    while column + 4 * LANES <= width:
-        a, b, c, d = zeros(rows), zeros(rows), zeros(rows), zeros(rows)
-        for slot in range(count):
-            start, factor = chosen[slot] * width + column, factors[slot]
-            a = add_scaled(a, factor, load(rows, start))
-            b = add_scaled(b, factor, load(rows, start + LANES))
-            c = add_scaled(c, factor, load(rows, start + 2 * LANES))
-            d = add_scaled(d, factor, load(rows, start + 3 * LANES))
-        for part in (a, b, c, d):
-            store(total, column, add_scaled(load(total, column), sign, part))
-            column += LANES
-    while column + LANES <= width:
-        a = zeros(rows)
-        for slot in range(count):
-            a = add_scaled(a, factors[slot], load(rows, chosen[slot] * width + column))
-        store(total, column, add_scaled(load(total, column), sign, a))
-        column += LANES
-    for rest in range(column, width):
-        value = total[rest]
-        for slot in range(count):
-            value += sign * factors[slot] * rows[chosen[slot], rest]
-        total[rest] = value
+def _magnitudes(vector: Any, none: Any) -> Any:
+    return if_greater(vector, none, vector, add_scaled(none, -1, vector))
+
+
+@inner_kernel
+def _dot(left: Floats, right: Floats, count: int) -> Any:
+    """One of the two must be zero from ``count`` on."""
+    total = zeros(left)
+    for start in range(0, count, LANES):
+        total = add_scaled(total, load(left, start), load(right, start))
+    return lane_sum(total)
 
 
 @inner_kernel
 def _times_inverse(product: Floats, inverse: Floats, vector: Floats, count: int) -> None:
     stride = len(inverse)
     for column in range(0, count + 1, LANES):
-        total = zeros(inverse)
-        for slot in range(count):
-            total = add_scaled(total, vector[slot], load(inverse, slot * stride + column))
-        store(product, column, total)
+        # Four sums do not wait for each other. Rows from ``count`` on are zero.
+        a, b, c, d = zeros(inverse), zeros(inverse), zeros(inverse), zeros(inverse)
+        for slot in range(0, count, 4):
+            start = slot * stride + column
+            a = add_scaled(a, vector[np.uint64(slot)], load(inverse, start))
+            b = add_scaled(b, vector[np.uint64(slot + 1)], load(inverse, start + stride))
+            c = add_scaled(c, vector[np.uint64(slot + 2)], load(inverse, start + 2 * stride))
+            d = add_scaled(d, vector[np.uint64(slot + 3)], load(inverse, start + 3 * stride))
+        store(product, column, add_scaled(add_scaled(a, 1, b), 1, add_scaled(c, 1, d)))
 
 
 @inner_kernel
 def _add_outer(inverse: Floats, vector: Floats, factor: Any, count: int) -> None:
+    """``vector`` must be zero from ``count`` to the end of its last sixteen."""
     stride = len(inverse)
     for column in range(0, count, LANES):
         scaled = add_scaled(zeros(inverse), factor, load(vector, column))
-        for slot in range(count):
-            start = slot * stride + column
-            store(inverse, start, add_scaled(load(inverse, start), vector[slot], scaled))
+        for first in range(0, count, 4):
+            for offset in range(4):
+                slot = np.uint64(first + offset)
+                start = (first + offset) * stride + column
+                store(inverse, start, add_scaled(load(inverse, start), vector[slot], scaled))
 
 
 @inner_kernel
-def _drop(
-    slot: int, count: int, inverse: Floats, work: Floats, atoms: Ints, slots: Ints, one: Any
-) -> None:
+def _drop(slot: int, count: int, inverse: Floats, work: Floats, atoms: Ints, l1: Floats) -> None:
     """Take ``slot`` out of the inverse, and move the last active atom into its place."""
-    values, signs, row = work[0], work[1], work[4]
+    values, signs, row, thresholds = work[0], work[1], work[4], work[6]
     for column in range(0, count, LANES):
         store(row, column, load(inverse, slot * len(inverse) + column))
-    _add_outer(inverse, row, -one / row[slot], count)
+    _add_outer(inverse, row, work.dtype.type(-1) / row[slot], count)
     last = count - 1
     for column in range(0, count, LANES):
         store(inverse, slot * len(inverse) + column, load(inverse, last * len(inverse) + column))
@@ -87,9 +88,68 @@ def _drop(
     for other in range(last):
         inverse[other, slot] = inverse[other, last]
         inverse[other, last] = 0
-    slots[atoms[last]] = slot
-    slots[atoms[slot]] = -1
+    thresholds[atoms[slot]] = l1[atoms[slot]]
     atoms[slot], values[slot], signs[slot] = atoms[last], values[last], signs[last]
+    values[last] = 0
+
+
+@inner_kernel
+def _gradient(
+    gram: Floats, own_gram: Floats, correlation: Floats, work: Floats, indices: Ints, count: int
+) -> None:
+    """A'(y - A x). Own atoms' rows are not in ``gram``, so they are added apart."""
+    values, factors, gradient, atoms, rows = work[0], work[2], work[5], indices[0], indices[1]
+    shared, one = len(gram), gram.dtype.type(1)
+    for other in range(len(correlation)):
+        gradient[other] = correlation[other]
+    stored = 0
+    for slot in range(count):
+        atom, value = np.uint32(atoms[slot]), values[slot]
+        if atom < shared:
+            rows[np.uint64(stored)], factors[np.uint64(stored)] = atom, value
+            stored += 1
+        else:
+            cross = own_gram[atom - shared]
+            for other in range(shared):
+                gradient[other] -= value * cross[other]
+        for extra in range(len(own_gram)):
+            gradient[np.uint64(shared + extra)] -= value * own_gram[extra, atom]
+    add_rows(gradient, gram, rows, factors, stored, -one)
+
+
+@inner_kernel
+def _worst_by_lane(work: Floats, size: int, nonnegative: bool, tolerance: Any) -> None:
+    """The worst violator in each lane is a candidate, which is far cheaper than sorting."""
+    gradient, thresholds, candidates = work[5], work[6], work[7]
+    worst, where = filled(work, tolerance), zeros(work)
+    for start in range(0, size, LANES):
+        pull = load(gradient, start)
+        if not nonnegative:
+            pull = _magnitudes(pull, zeros(work))
+        violation = add_scaled(pull, -1, load(thresholds, start))
+        where = if_greater(violation, worst, filled(work, start), where)
+        worst = if_greater(violation, worst, violation, worst)
+    store(candidates, 0, worst)
+    store(candidates, LANES, where)
+
+
+@inner_kernel
+def _longest_step(work: Floats, count: int, sign: Any, length: Any) -> tuple[Any, int]:
+    """How far along the step, up to ``length``, the signs hold; and the slot that ends it."""
+    values, signs, step = work[0], work[1], work[3]
+    blocking, none = -1, zeros(work)
+    for start in range(0, count, LANES):
+        rate = add_scaled(none, load(signs, start), add_scaled(none, sign, load(step, start)))
+        room = _magnitudes(load(values, start), none)
+        while True:
+            lane = first_greater(add_scaled(none, length, rate), room)
+            if lane == LANES:
+                break
+            blocking = start + lane
+            length = abs(values[blocking] / step[blocking])
+            # Rounding must not make this lane block again.
+            rate = without(rate, lane)
+    return length, blocking
 
 
 @inner_kernel
@@ -108,96 +168,58 @@ def _solve_one(
     coefficients: Floats,
 ) -> int:
     """Return the rounds taken: more than ``max_rounds`` if they ran out, or ``_FULL``."""
-    shared, own, size = len(gram), len(own_gram), len(correlation)
+    shared, size = len(gram), len(correlation)
     values, signs, column, step = work[0], work[1], work[2], work[3]
-    gradient, violation, best = work[5], work[6], work[7]
-    atoms, slots, rows, best_atoms = indices[0], indices[1], indices[2], indices[3]
-    ranks = indices[4]
+    # An active atom's threshold is infinite, as is the padding, so neither is ever a candidate.
+    gradient, thresholds, candidates, atoms = work[5], work[6], work[7], indices[0]
     one, zero = gram.dtype.type(1), gram.dtype.type(0)
-    smallest_pivot = 50 * np.finfo(gram.dtype).eps
-    for atom in range(size):
-        slots[atom] = -1
+    smallest_pivot = gram.dtype.type(50 * np.finfo(gram.dtype).eps)
+    for index in range(size):
+        thresholds[index] = l1[index]
     count, rounds = 0, 0
 
     while rounds <= max_rounds:
-        # gradient = A'(y - A x). Own atoms' rows are not in ``gram``, so they are added apart.
-        for atom in range(size):
-            gradient[atom] = correlation[atom]
-        for slot in range(count):
-            is_shared = atoms[slot] < shared
-            rows[slot] = atoms[slot] if is_shared else 0
-            column[slot] = values[slot] if is_shared else zero
-        add_rows(gradient, gram, rows, column, count, -one)
-        for extra in range(own):
-            cross = own_gram[extra]
-            explained = zero
-            for slot in range(count):
-                explained += cross[atoms[slot]] * values[slot]
-            gradient[shared + extra] -= explained
-            if slots[shared + extra] >= 0:
-                value = values[slots[shared + extra]]
-                for atom in range(shared):
-                    gradient[atom] -= value * cross[atom]
-
-        for atom in range(size):
-            violation[atom] = (gradient[atom] if nonnegative else abs(gradient[atom])) - l1[atom]
+        _gradient(gram, own_gram, correlation, work, indices, count)
+        _worst_by_lane(work, size, nonnegative, tolerance)
         drift = zero
         for slot in range(count):
-            atom = atoms[slot]
+            atom = np.uint32(atoms[slot])
             column[slot] = gradient[atom] - l2 * values[slot] - signs[slot] * l1[atom]
             drift = max(drift, abs(column[slot]))
-            violation[atom] = zero
         if drift > tolerance / 2:
             _times_inverse(step, inverse, column, count)
             for slot in range(count):
                 values[slot] += step[slot]
             for slot in range(count - 1, -1, -1):
                 if values[slot] * signs[slot] <= 0:
-                    _drop(slot, count, inverse, work, atoms, slots, one)
+                    _drop(slot, count, inverse, work, atoms, l1)
                     count -= 1
 
-        # The worst violator in each lane is a candidate, which is far cheaper than sorting.
-        for lane in range(_CANDIDATES):
-            best[lane] = tolerance
-        for start in range(0, size, _CANDIDATES):
-            for lane in range(_CANDIDATES):
-                found, held = violation[np.uint64(start + lane)], best[lane]
-                best_atoms[lane] = np.int32(start + lane) if found > held else best_atoms[lane]
-                best[lane] = found if found > held else held
-
-        # A rank holds the violation above the lane's number, so a plain maximum finds the next.
-        largest = tolerance
-        for lane in range(_CANDIDATES):
-            largest = max(largest, best[lane])
-        for lane in range(_CANDIDATES):
-            rank = np.int32(1 + best[lane] / largest * 2**20) if best[lane] > tolerance else 0
-            ranks[lane] = rank * _CANDIDATES + lane
-
         entered = False
+        waiting = load(candidates, 0)
         while True:
-            top = ranks[0]
-            for lane in range(_CANDIDATES):
-                top = max(top, ranks[lane])
-            if top < _CANDIDATES:
+            worst = lane_max(waiting)
+            if not worst > tolerance:
                 break
-            chosen = np.uint32(top) % _CANDIDATES
-            ranks[chosen] = 0
-            atom, worst = best_atoms[chosen], best[chosen]
+            only_worst = if_greater(filled(work, worst), waiting, zeros(work), waiting)
+            lane = first_greater(only_worst, zeros(work))
+            waiting = without(waiting, lane)
+            atom = np.uint32(np.int64(candidates[LANES + lane]) + lane)
             sign = one if gradient[atom] > 0 else -one
+            explained = zero
             if atom < shared:
                 diagonal = gram[atom, atom] + l2
+                # The active atoms' rows are in the cache, and the candidate's is not.
                 for slot in range(count):
-                    column[slot] = gram[atom, np.uint32(min(atoms[slot], shared - 1))]
-                for extra in range(own):
-                    if slots[shared + extra] >= 0:
-                        column[slots[shared + extra]] = own_gram[extra, atom]
+                    other = np.uint32(atoms[slot])
+                    cross = gram[other, atom] if other < shared else own_gram[other - shared, atom]
+                    column[slot] = cross
+                    explained += cross * values[slot]
             else:
                 diagonal = own_gram[atom - shared, atom] + l2
                 for slot in range(count):
                     column[slot] = own_gram[atom - shared, atoms[slot]]
-            explained = zero
-            for slot in range(count):
-                explained += column[slot] * values[slot]
+                    explained += column[slot] * values[slot]
             excess = sign * (correlation[atom] - explained) - l1[atom]
             # An atom whose violation the round's earlier entries have mostly taken away would
             # soon leave again.
@@ -211,28 +233,22 @@ def _solve_one(
             amount = zero
             while True:
                 _times_inverse(step, inverse, column, count)
-                pivot = diagonal
-                for slot in range(count):
-                    pivot -= column[slot] * step[slot]
-                pivot = max(pivot, gram.dtype.type(smallest_pivot * diagonal))
-                length, blocking = excess / pivot, -1
-                for slot in range(count):
-                    rate = sign * signs[slot] * step[slot]
-                    if rate * length > abs(values[slot]):
-                        length, blocking = abs(values[slot]) / rate, slot
-                for slot in range(count):
-                    values[slot] -= sign * length * step[slot]
+                pivot = max(diagonal - _dot(column, step, count), smallest_pivot * diagonal)
+                length, blocking = _longest_step(work, count, sign, excess / pivot)
+                for start in range(0, count, LANES):
+                    moved = add_scaled(load(values, start), -sign * length, load(step, start))
+                    store(values, start, moved)
                 amount += length
                 if blocking < 0:
                     break
                 excess -= length * pivot
-                _drop(blocking, count, inverse, work, atoms, slots, one)
+                _drop(blocking, count, inverse, work, atoms, l1)
                 count -= 1
                 column[blocking] = column[count]
             step[count] = -one
             _add_outer(inverse, step, one / pivot, count + 1)
             atoms[count], values[count], signs[count] = atom, sign * amount, sign
-            slots[atom] = count
+            thresholds[atom] = np.inf
             count += 1
 
         if not entered and drift <= tolerance:
@@ -240,10 +256,18 @@ def _solve_one(
         rounds += 1
 
     for slot in range(count):
-        coefficients[atoms[slot]] = values[slot]
+        coefficients[atoms[slot]], values[slot] = values[slot], 0
         for start in range(0, count, LANES):
             store(inverse, slot * len(inverse) + start, zeros(inverse))
     return rounds
+
+
+@kernel
+def _aligned_zeros(rows: int, columns: int, like: Floats) -> Floats:
+    """Zeros that start a cache line, so that no sixteen of them straddle two."""
+    spare = np.zeros(rows * columns + LANES, like.dtype)
+    skip = -np.int64(spare.ctypes.data) % 64 // spare.itemsize
+    return spare[skip : skip + rows * columns].reshape(rows, columns)
 
 
 @kernel
@@ -265,8 +289,9 @@ def solve_batch(
     coefficients = np.zeros((batch, size), gram.dtype)
     rounds = np.zeros(batch, np.int64)
     padded = (size // LANES + 2) * LANES
-    work, indices = np.zeros((8, padded), gram.dtype), np.zeros((5, padded), np.int32)
-    inverse = np.zeros((_FIRST_CAPACITY, _FIRST_CAPACITY), gram.dtype)
+    work, indices = _aligned_zeros(8, padded, gram), np.zeros((2, padded), np.int32)
+    work[6] = np.inf
+    inverse = _aligned_zeros(_FIRST_CAPACITY, _FIRST_CAPACITY, gram)
     signal = 0
     while signal < batch:
         rounds[signal] = _solve_one(
@@ -285,21 +310,7 @@ def solve_batch(
         )
         if rounds[signal] == _FULL:
             capacity = 2 * len(inverse) + LANES
-            inverse = np.zeros((capacity, capacity), gram.dtype)
+            inverse, work[0] = _aligned_zeros(capacity, capacity, gram), 0
         else:
             signal += 1
     return coefficients, rounds, rounds <= max_rounds
-
-
-@kernel
-def sparse_product(coefficients: Floats, atoms: Floats, wanted: Bools) -> Floats:
-    """``coefficients[:, wanted] @ atoms[wanted]``, at the cost of the non-zero ones only."""
-    sums = np.zeros((len(coefficients), atoms.shape[1]), atoms.dtype)
-    chosen, factors = np.empty(len(atoms) + 1, np.int32), np.empty(len(atoms) + 1, atoms.dtype)
-    for signal in range(len(coefficients)):
-        count = 0
-        for atom in range(len(atoms)):
-            chosen[count], factors[count] = atom, coefficients[signal, atom]
-            count += (coefficients[signal, atom] != 0) & wanted[atom]
-        add_rows(sums[signal], atoms, chosen, factors, count, atoms.dtype.type(1))
-    return sums

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from asrdenoise.arrays import Bools, Floats, Ints, aligned
 from asrdenoise.errors import AsrDenoiseError
+from asrdenoise.products import FixedMatrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,10 @@ class Basis:
     def gram(self) -> Floats:
         """(n, n) inner products of the atoms."""
         return aligned(self.atoms @ self.atoms.T)
+
+    @cached_property
+    def columns(self) -> FixedMatrix:
+        return FixedMatrix(self.atoms.T)
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,7 @@ class Problem:
 
     def correlations(self) -> Floats:
         """(batch, n + k) inner products of each signal with its atoms."""
-        shared = self.signals @ self.basis.atoms.T
+        shared = self.basis.columns.applied_to(self.signals)
         if self.own is None:
             return shared
         return np.concatenate([shared, np.vecdot(self.own.atoms, self.signals[:, None])], axis=1)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -9,25 +11,27 @@ from asrdenoise.guide.network import GuideStream
 
 
 @pytest.fixture
-def training():
+def trainable():
     pytest.importorskip("torch")
-    from asrdenoise.guide import training
+    from asrdenoise.guide import trainable
 
-    return training
+    return trainable
 
 
 @pytest.mark.parametrize("bandwidth", [8000, 16000])
-def test_the_stream_equals_pytorch(training, noisy, bandwidth):
+def test_the_stream_equals_pytorch(trainable, noisy, bandwidth):
     bands, spectra = standard_bands(bandwidth), spectrogram(noisy, 8000, bandwidth)[:300]
-    ours = GuideStream(builtin_guide(), bands).push(spectra, bands(spectra), last=True)
-    inputs = training.torch.from_numpy(GuideInputs(bands)(spectra, bands(spectra))[None])
-    theirs = training.Network.from_guide(builtin_guide())(inputs)
+    # Untrained weights give every term a say.
+    guide = trainable.Network(48).to_guide()
+    ours = GuideStream(guide, bands).push(spectra, bands(spectra), last=True)
+    inputs = trainable.torch.from_numpy(GuideInputs(bands)(spectra, bands(spectra))[None])
+    theirs = trainable.Network.from_guide(guide)(inputs)[:2]
     for gains, expected in zip(ours, theirs, strict=True):
         assert gains.shape == (300, len(bands))
         np.testing.assert_allclose(gains[:282], expected.detach()[0, :, : len(bands)], atol=2e-3)
 
 
-@pytest.mark.usefixtures("training")
+@pytest.mark.usefixtures("trainable")
 def test_adaptation_learns_a_noise_that_passes_for_speech(clean, hiss, tmp_path):
     other_voice = np.repeat(clean[4000:-4000], 2)[::-1].copy()
     built = build_dictionary(
@@ -62,3 +66,21 @@ def test_a_guide_file_opens_unchanged(tmp_path, noisy):
         Dictionary.load(tmp_path / "guide.npz")
     with pytest.raises(AsrDenoiseError, match="damaged"):
         Guide({"encoder": np.zeros((3, 3))})
+
+
+def test_a_guide_of_format_1_gives_the_gains_that_it_gave_then():
+    released = Path(__file__).parent / "released"
+    stored, bands = np.load(released / "guide-v1-gains.npz"), standard_bands(16000)
+    spectra = stored["spectra"].astype(np.float32)
+    stream = GuideStream(Guide.load(released / "guide-v1.npz"), bands)
+    gains = stream.push(spectra, bands(spectra), last=True)
+    np.testing.assert_allclose(gains, stored["gains"], atol=1e-5)
+
+
+def test_any_chunking_gives_the_same_gains(noisy):
+    bands, spectra = standard_bands(8000), spectrogram(noisy, 8000, 8000)[:101]
+    whole = GuideStream(builtin_guide(), bands).push(spectra, bands(spectra), last=True)
+    stream, chunks = GuideStream(builtin_guide(), bands), np.split(spectra, [1, 2, 9, 30, 31, 80])
+    parts = [stream.push(chunk, bands(chunk), last=chunk is chunks[-1]) for chunk in chunks]
+    for expected, pieces in zip(whole, zip(*parts, strict=True), strict=True):
+        np.testing.assert_allclose(np.concatenate(pieces), expected, atol=1e-4)
