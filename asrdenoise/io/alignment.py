@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from asrdenoise.errors import AsrDenoiseError
-from asrdenoise.io.labels import Lines, fold, mlf_entries
-from asrdenoise.io.mlf import is_mlf
+from asrdenoise.io.labels import fold
+from asrdenoise.io.mlf import Lines, is_mlf, mlf_entries
 from asrdenoise.io.text import read_lines
 
 _HTK_TICKS_A_SECOND = 1e7
@@ -43,9 +43,9 @@ def _from_ctm(lines: Lines, path: str | Path) -> Iterator[tuple[str, Span]]:
 
 
 def _from_mlf(lines: Lines, path: str | Path) -> Iterator[tuple[str, Span]]:
-    for _, name, labels in mlf_entries(lines):
+    for entry in mlf_entries(lines, path):
         model = ""
-        for number, line in labels:
+        for number, line in entry.lines:
             fields, where = line.split(), f"{path} line {number}"
             start, end, label = _timed(fields, where, _MLF_LINE)
             if end < start:
@@ -54,7 +54,7 @@ def _from_mlf(lines: Lines, path: str | Path) -> Iterator[tuple[str, Span]]:
             if re.fullmatch(r"s\d+", label):
                 model = fold(fields[4]) if len(fields) > 4 else model
                 label = f"{model} {label}".strip()
-            yield name, Span(label, start / _HTK_TICKS_A_SECOND, end / _HTK_TICKS_A_SECOND)
+            yield entry.name, Span(label, start / _HTK_TICKS_A_SECOND, end / _HTK_TICKS_A_SECOND)
 
 
 def _timed(fields: list[str], where: str, form: str) -> tuple[float, float, str]:

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from asrdenoise.errors import AsrDenoiseError
-from asrdenoise.io.mlf import is_mlf
+from asrdenoise.io.mlf import is_mlf, mlf_entries
 from asrdenoise.io.text import read_lines
 
-Lines = list[tuple[int, str]]
 _Value = TypeVar("_Value")
 _PAUSES = {"sil", "sp"}
 
@@ -48,7 +47,8 @@ class Labels:
     def read(cls, path: str | Path) -> "Labels":
         lines = read_lines(path)
         if is_mlf(lines):
-            lines = _mlf_as_text(lines)
+            entries = mlf_entries(lines, path)
+            lines = [(each.number, f"{each.name}\t{' '.join(each.labels)}") for each in entries]
         table: dict[str, tuple[str, ...]] = {}
         for number, line in lines:
             name, *rest = fold(line).split("\t" if "\t" in line else None, 1)
@@ -79,25 +79,3 @@ def look_up_file(table: Mapping[str, _Value], audio: Path) -> _Value | None:
     """Return the entry whose id is the end of this path, with or without its extension."""
     found = (look_up(table, name.as_posix()) for name in (audio, audio.with_suffix("")))
     return next((entry for entry in found if entry is not None), None)
-
-
-def mlf_entries(lines: Lines) -> list[tuple[int, str, Lines]]:
-    """Return the line number, the id and the label lines of each file in an HTK MLF."""
-    entries: list[tuple[int, str, Lines]] = []
-    for number, line in lines[1:]:
-        if line.startswith('"') or not entries:
-            name = Path(line.strip('"').removeprefix("*/")).with_suffix("")
-            entries.append((number, name.as_posix(), []))
-        elif line != ".":
-            entries[-1][2].append((number, line))
-    return entries
-
-
-def _mlf_as_text(lines: Lines) -> Lines:
-    def word(line: str) -> str:
-        return re.sub(r"^(\d+\s+){1,2}", "", line).split()[0]
-
-    return [
-        (number, f"{name}\t" + " ".join(word(line) for _, line in labels))
-        for number, name, labels in mlf_entries(lines)
-    ]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from asrdenoise.errors import AsrDenoiseError
@@ -10,10 +11,46 @@ from asrdenoise.io.text import read_lines
 
 HEADER = "#!MLF!#"
 _LABEL = re.compile(r"""(?:\d+\s+){0,2}(?:"((?:\\.|[^"\\])*)"|(\S+))""")
+_NAME = re.compile(r'"(\*/.*|.*\.(lab|rec))"')
+Lines = list[tuple[int, str]]
 
 
-def is_mlf(lines: Sequence[tuple[int, str]]) -> bool:
+@dataclass
+class Entry:
+    """One file's label lines, with their numbers. Its name has no ``*/`` and no extension."""
+
+    number: int
+    name: str
+    lines: Lines = field(default_factory=list)
+    closed: bool = False
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Without times, scores or quotes."""
+        found = (_LABEL.match(line) for _, line in self.lines)
+        return tuple(re.sub(r"\\(.)", r"\1", each[2] or each[1]) for each in found if each)
+
+
+def is_mlf(lines: Lines) -> bool:
     return bool(lines) and lines[0][1].upper() == HEADER
+
+
+def mlf_entries(lines: Lines, path: str | Path) -> list[Entry]:
+    entries: list[Entry] = []
+    for number, line in lines[1:]:
+        starts_entry = not entries or entries[-1].closed or _NAME.fullmatch(line)
+        if line == "///" or (starts_entry and re.search(r"[-=]>", line)):
+            raise AsrDenoiseError(
+                f"{path} line {number} gives an alternative or redirects; list each file's "
+                "labels once, under its name"
+            )
+        if line == "." and entries:
+            entries[-1].closed = True
+        elif starts_entry:
+            entries.append(Entry(number, re.sub(r"^\*/|\.[^./]*$", "", line.strip('"'))))
+        else:
+            entries[-1].lines.append((number, line))
+    return entries
 
 
 def read_mlf(path: str | Path) -> dict[str, tuple[str, ...]]:
@@ -21,24 +58,15 @@ def read_mlf(path: str | Path) -> dict[str, tuple[str, ...]]:
     lines = read_lines(path)
     if not is_mlf(lines):
         raise AsrDenoiseError(f"{path} does not start with {HEADER}; give a master label file")
-    entries: dict[str, list[str]] = {}
-    labels = None
-    for number, line in lines[1:]:
-        where = f"{path} line {number}"
-        if labels is None:
-            name = re.sub(r"^\*/|\.[^./]*$", "", line.strip('"'))
-            if name in entries or re.search(r"[-=]>", line):
-                raise AsrDenoiseError(f"{where} repeats or redirects {name}; list its labels once")
-            labels = entries[name] = []
-        elif line == ".":
-            labels = None
-        elif line == "///" or re.fullmatch(r'".*\.(lab|rec)"', line):
-            raise AsrDenoiseError(f"{where}: give one transcription an entry, and end it with '.'")
-        elif match := _LABEL.match(line):
-            labels.append(re.sub(r"\\(.)", r"\1", match[2] or match[1]))
-    if labels is not None:
-        raise AsrDenoiseError(f"{path} is truncated: its last entry has no '.'; copy it again")
-    return {name: tuple(labels) for name, labels in entries.items()}
+    labels = {}
+    for entry in mlf_entries(lines, path):
+        where = f"{path} line {entry.number}"
+        if not entry.closed:
+            raise AsrDenoiseError(f"{where}: {entry.name} is truncated; end its labels with '.'")
+        if entry.name in labels:
+            raise AsrDenoiseError(f"{where} repeats {entry.name}; list its labels once")
+        labels[entry.name] = entry.labels
+    return labels
 
 
 def write_mlf(

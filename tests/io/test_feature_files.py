@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from asrdenoise import AsrDenoiseError
 from asrdenoise.io.htk import Kind, read_htk, write_htk
 from asrdenoise.io.kaldi import read_archive
+from asrdenoise.io.labels import Labels
 from asrdenoise.io.mlf import read_mlf, write_mlf
 from asrdenoise.io.sphinx import read_mfc, write_mfc
 from asrdenoise.io.stored import read_npy
@@ -73,6 +74,12 @@ def test_a_pickled_entry_is_refused(tmp_path):
     (path := tmp_path / "a.ark").write_bytes(b"a PKL" + pickle.dumps(FRAMES))
     with pytest.raises(AsrDenoiseError, match="not a Kaldi matrix"):
         dict(read_archive(path))
+
+
+def test_an_mlf_with_quoted_labels_and_bare_names_serves_as_transcripts(tmp_path):
+    write_mlf(path := tmp_path / "a.mlf", {"a": ["1", "OH", "2"]})
+    path.write_text(path.read_text() + "b.lab\nTEN\n.\n")
+    assert Labels.read(path).table == {"a": ("1", "oh", "2"), "b": ("ten",)}
 
 
 def test_mlf_labels_survive_a_round_trip(tmp_path):
