@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
+from numba.core.codegen import get_host_cpu_features
 
 from asrdenoise.arrays import Bools, Floats, Ints, aligned
 from asrdenoise.compiled import inner_kernel, kernel
@@ -12,7 +12,7 @@ from asrdenoise.lanes import LANES, add_scaled, load, store, zeros
 
 PANEL = 4 * LANES
 # Four rows by one panel stay in the registers only with AVX-512.
-_TILES_FIT = bool(get_host_cpu_features().get("avx512f"))
+_TILES_FIT = "+avx512f" in get_host_cpu_features()
 _MOST_ROWS = 400 if _TILES_FIT else 6
 
 

@@ -44,7 +44,7 @@ def adapt_guide(
     noises = synthetic_noises(speech, rate, 25, np.random.default_rng(seed))
     if noise:
         noises["recorded"] = list(noise)
-    mixer = Mixer(speech, noises, rate, rate, variety=0.2)
+    mixer = Mixer(speech, noises, rate, rate)
     return train_guide(
         (mixer, mixer),
         steps or min(_MOST_STEPS, round(seconds / 2)),

@@ -28,16 +28,12 @@ NOISE_SHARES = {
 
 @dataclass(frozen=True)
 class Mixer:
-    """Draws mixtures at ``rate``, 8000 or 16000, from recordings at ``source_rate``.
-
-    ``variety``, from 0 to 1, scales how far voices, rooms and channels stray from the recordings.
-    """
+    """Draws mixtures at ``rate``, 8000 or 16000, from recordings at ``source_rate``."""
 
     speech: Sequence[Floats]
     noises: Mapping[str, Sequence[Floats]]
     source_rate: int
     rate: int
-    variety: float = 1.0
 
     def batch(self, examples: int, frames: int, rng: Rng) -> tuple[Floats, Floats, Floats]:
         """The guide's inputs, and the noisy and clean band magnitudes, by example and frame."""
@@ -61,7 +57,7 @@ class Mixer:
 
         hertz = np.arange(speech.shape[1]) * BIN_HZ
         channel = self._channel(hertz, rng)
-        speech *= channel * equalizer(hertz, 1 + 2.5 * self.variety, rng)
+        speech *= channel * equalizer(hertz, 3.5, rng)
         noise *= channel * equalizer(hertz, 3.5, rng)
         magnitudes = np.abs(speech)
         # Rumble under 150 Hz masks no speech, so it does not count in the ratio.
@@ -73,9 +69,8 @@ class Mixer:
         return np.abs(speech + noise), magnitudes
 
     def _speech(self, size: int, rng: Rng) -> Floats:
-        most = 0.08 + 0.08 * self.variety
         # Slowing a recording empties the top of its band, so that needs band to spare.
-        speed = np.exp(rng.uniform(-most if self.source_rate > self.rate else -0.05, most))
+        speed = np.exp(rng.uniform(-0.16 if self.source_rate > self.rate else -0.05, 0.16))
         speed *= self.source_rate / self.rate
         track = np.zeros(int(size * speed) + 8, np.float32)
         start = 0 if rng.random() < 0.2 else int(self.source_rate * log_uniform(rng, 0.05, 1.2))
@@ -87,7 +82,7 @@ class Mixer:
             track[start : start + len(said)] = unit_rms(said) * rng.lognormal(0, 0.25)
             start += len(said) + int(self.source_rate * log_uniform(rng, 0.05, 2))
         track = soxr.resample(track, speed, 1, "MQ")[:size]
-        if rng.random() < 0.3 * self.variety:
+        if rng.random() < 0.3:
             track = reverberate(track, self.rate, rng.uniform(0.1, 0.6), rng.uniform(-22, -2), rng)
         return track
 
