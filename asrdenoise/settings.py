@@ -29,7 +29,7 @@ class FitSettings:
     # The share of the guide's gain, in dB, that is applied before the fit.
     guide_first: float = 0.25
     # The guide's least share of the predictions' weight when they merge: 1 is the guide alone.
-    guide_share: float = 0.4
+    guide_share: float = 0.7
     # The least gain that the guide predicts.
     guide_floor: float = 0.02
 

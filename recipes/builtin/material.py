@@ -13,10 +13,10 @@ from asrdenoise.guide.mixtures import Mixer
 from asrdenoise.guide.noises import coloured, reverberate, synthetic_noises, unit_rms, wander
 from asrdenoise.io.atomic import atomic_path
 
-_SECONDS_A_VOICE = {"asterisk": 1000, "festvox": 1800, "piper": 1000, "flite": 400}
+_SECONDS_A_VOICE = {"asterisk": 1200, "festvox": 2400, "piper": 1000, "kokoro": 7000, "flite": 300}
 # Few of the voices are men's, so theirs are used more.
 _MALE = ("asterisk-it", "piper-john")
-_NOISES_A_KIND = 150
+_NOISES_A_KIND = 200
 _STFT = {"nperseg": 512, "noverlap": 384}
 
 
@@ -52,10 +52,11 @@ def noises(
     work: Path, speech: list[np.ndarray], rng: np.random.Generator
 ) -> dict[str, list[np.ndarray]]:
     found, size = fetch(work, NOISES), 8 * RATE
-    music = np.concatenate(found["music"])
+    music = np.concatenate(found.pop("music"))
+    sounds = [sound for source in found.values() for sound in source]
     return synthetic_noises(speech, RATE, _NOISES_A_KIND, rng) | {
         "music": np.array_split(music, len(music) // size),
-        "sounds": [_scene(found["sounds"], size, rng) for _ in range(_NOISES_A_KIND)],
+        "sounds": [_scene(sounds, size, rng) for _ in range(_NOISES_A_KIND)],
     }
 
 
@@ -85,7 +86,8 @@ def material(work: Path) -> dict[str, list[np.ndarray]]:
         return {kind: np.split(stored[kind], stored[f"{kind} ends"][:-1]) for kind in kinds}
 
 
-def mixers(recordings: dict[str, list[np.ndarray]]) -> list[Mixer]:
+def mixers(recordings: dict[str, list[np.ndarray]]) -> tuple[Mixer, Mixer]:
     """One for each bandwidth."""
     noise = {kind: each for kind, each in recordings.items() if kind != "speech"}
-    return [Mixer(recordings["speech"], noise, RATE, rate) for rate in (8000, RATE)]
+    speech = recordings["speech"]
+    return Mixer(speech, noise, RATE, 8000), Mixer(speech, noise, RATE, RATE)

@@ -13,7 +13,7 @@ from asrdenoise.guide.noises import babble, clatter, machine, unit_rms
 from asrdenoise.io.audio import resample, write_audio
 
 DATA_FOLDER = Path(__file__).parents[2] / "data"
-GUIDE_STEPS = 18_000
+GUIDE_STEPS = 22_000
 
 
 def dictionaries(work: Path) -> None:
@@ -33,8 +33,7 @@ def dictionaries(work: Path) -> None:
 def guide(work: Path) -> None:
     from asrdenoise.guide.training import train_guide
 
-    narrow, wide = mixers(material(work))
-    trained = train_guide([narrow, wide, narrow, wide, narrow], GUIDE_STEPS, progress=True)
+    trained = train_guide(mixers(material(work)), GUIDE_STEPS, progress=True)
     trained.save(BUILTIN_FOLDER / "guide.npz")
 
 

@@ -3,10 +3,12 @@
 Each source becomes a folder of 16 kHz recordings. asrdenoise/builtin/SOURCES.md credits them.
 """
 
+import json
 import random
 import re
 import shutil
 import subprocess
+import tarfile
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -82,6 +84,54 @@ def piper(name: str, work: Path) -> Recordings:
         yield resample(np.concatenate(parts), voice.config.sample_rate, RATE)
 
 
+def kokoro_styles(work: Path) -> dict[str, np.ndarray]:
+    """Each voice's style vectors, one for each length of text, from the makers' npm package."""
+    package = work / "kokoro-js-1.2.1.tgz"
+    if not package.exists():
+        subprocess.run(["npm", "pack", "kokoro-js@1.2.1"], cwd=work, check=True)
+    with tarfile.open(package) as archive:
+        return {
+            Path(each.name).stem: np.frombuffer(archive.extractfile(each).read(), "<f4").reshape(
+                -1, 1, 256
+            )
+            for each in archive
+            if each.name.endswith(".bin")
+        }
+
+
+def kokoro(work: Path) -> Recordings:
+    """A new speaker for each sentence: a blend of two voices of one sex."""
+    import onnxruntime
+    from huggingface_hub import hf_hub_download
+    from piper.phonemize_espeak import EspeakPhonemizer
+
+    model, tokenizer = (
+        hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", name)
+        for name in ("onnx/model.onnx", "tokenizer.json")
+    )
+    tokens = json.loads(Path(tokenizer).read_text(encoding="utf-8"))["model"]["vocab"]
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session, phonemizer = onnxruntime.InferenceSession(model, options), EspeakPhonemizer()
+    styles, rng = kokoro_styles(work), random.Random("kokoro")
+    for text in sentences("kokoro"):
+        # A name starts with a letter for the language, a or b for English, and one for the sex.
+        sex = rng.choice("mmf")
+        voices = sorted(name for name in styles if name[1] == sex)
+        english = rng.choice([name for name in voices if name[0] in "ab"])
+        accent = "en-us" if english[0] == "a" else "en-gb-x-rp"
+        said = [tokens[p] for p in phonemizer.phonemize(accent, text)[0] if p in tokens]
+        style, other = styles[english][len(said)], styles[rng.choice(voices)][len(said)]
+        inputs = {
+            "input_ids": np.array([[0, *said, 0]]),
+            "style": style + rng.uniform(-0.2, 0.8) * (other - style),
+            "speed": np.array([rng.uniform(0.8, 1.15)], np.float32),
+        }
+        spoken = session.run(None, inputs)[0].ravel()
+        sounding = np.flatnonzero(np.abs(spoken) > np.abs(spoken).max() / 1000)
+        yield resample(spoken[sounding[0] : sounding[-1]], 24000, RATE)
+
+
 def flite(name: str, work: Path) -> Recordings:
     spoken = work / "flite.wav"
     for text in sentences(name):
@@ -100,11 +150,14 @@ VOICES: dict[str, Source] = {
     "piper-john": (partial(piper, "en_US-john-medium"), 20),
     "piper-ljspeech": (partial(piper, "en_US-ljspeech-medium"), 12),
     "piper-cori": (partial(piper, "en_GB-cori-high"), 4),
+    "kokoro": (kokoro, 40),
     **{f"flite-{name}": (partial(flite, name), 8) for name in ("awb", "rms", "slt", "kal16")},
 }
 NOISES: dict[str, Source] = {
     "music": (partial(g722, "asterisk-moh-opsound-g722"), 20),
     "sounds": (partial(packaged, "sonic-pi-samples", "*.flac"), 20),
+    "effects": (partial(packaged, "scratch", "Sounds/[AE]*/*"), 10),
+    "surroundings": (partial(packaged, "flare-game", "environment/*.ogg"), 10),
 }
 
 
