@@ -3,6 +3,7 @@
 import numpy as np
 
 from asrdenoise.arrays import Floats
+from asrdenoise.backing_off import BackOff
 from asrdenoise.backlog import Backlog
 from asrdenoise.dictionary.partitioned import Dictionary
 from asrdenoise.fit import FitPass, Observer
@@ -30,6 +31,7 @@ class GainEstimator:
         self._uncoupled = 1 - settings.coupling if settings.combine == "coupled" else 1
         self._guide = GuideStream(guide, self.bands) if guide else None
         self._unguided, self._early, self._late = Backlog(), Backlog(), Backlog()
+        self._noisy, self._back_off = Backlog(), BackOff()
         self._first = FitPass(dictionary, solver, settings, observer)
         self._refits = [
             (FitPass(dictionary, solver, settings), Backlog(), Backlog())
@@ -59,8 +61,9 @@ class GainEstimator:
         # The guide is most reliable where it finds little noise, and there the fit would only
         # carve speech that its atoms do not match.
         share = settings.guide_share + (1 - settings.guide_share) * late
-        gains: Floats = np.exp(share * self._uncoupled * np.log(late) + (1 - share) * fitted)
-        return gains
+        gains = np.exp(share * self._uncoupled * np.log(late) + (1 - share) * fitted)
+        noisy = self._noisy.exchange(magnitudes[:, 0] / self._band_scale, len(gains))
+        return self._back_off(gains, noisy)
 
     def _fit(self, magnitudes: Floats, *, last: bool) -> Floats:
         magnitudes = magnitudes / self._band_scale

@@ -11,7 +11,7 @@ from asrdenoise.guide.network import Guide, builtin_guide
 
 # With less speech than this, the guide would learn the recordings instead of the task.
 LEAST_SECONDS = 120
-_MOST_STEPS = 300
+_MOST_STEPS = 250
 _LEARNING_RATE = 2e-3
 
 
