@@ -289,6 +289,8 @@ def solve_batch(
     coefficients = np.zeros((batch, size), gram.dtype)
     rounds = np.zeros(batch, np.int64)
     padded = (size // LANES + 2) * LANES
+    # By slot: 0 values, 1 signs, 2 a Gram column, 3 the step, 4 a row of the inverse.
+    # By atom: 5 the gradient, 6 thresholds. By lane: 7 the worst violations, then their places.
     work, indices = _aligned_zeros(8, padded, gram), np.zeros((2, padded), np.int32)
     work[6] = np.inf
     inverse = _aligned_zeros(_FIRST_CAPACITY, _FIRST_CAPACITY, gram)
@@ -301,7 +303,7 @@ def solve_batch(
             l1[min(signal, len(l1) - 1)],
             gram.dtype.type(l2),
             nonnegative,
-            tolerances[signal],
+            abs(tolerances[signal]),
             max_rounds,
             inverse,
             work,
