@@ -1,9 +1,11 @@
 """Training and adapting the guide, with PyTorch."""
 
+import timeit
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import torch
@@ -45,14 +47,21 @@ def train_guide(
     for name, parameter in network.named_parameters():
         is_inner = parameter.ndim == 2 and "output" not in name
         (inner if is_inner else outer).append(parameter)
+    # Muon's step is a fifth of the work, so each core takes half of its matrices.
+    muon = partial(torch.optim.Muon, weight_decay=0.03, adjust_lr_fn="match_rms_adamw")
     optimizers = [
-        torch.optim.Muon(inner, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
+        muon(inner[::2]),
+        muon(inner[1::2]),
         torch.optim.AdamW(outer, betas=(0.9, 0.98), weight_decay=0.0),
     ]
     generators = np.random.default_rng(seed).spawn(len(mixers))
-    halves = [_gradients(network, *each) for each in zip(mixers, generators, strict=True)]
     bar = tqdm(range(steps), "guide", disable=None if progress else True)
     with _two_threads() as pool:
+        bfloat16 = _product_seconds(torch.bfloat16) < 0.8 * _product_seconds(torch.float32)
+        halves = [
+            _gradients(network, mixer, rng, bfloat16)
+            for mixer, rng in zip(mixers, generators, strict=True)
+        ]
         for step in bar:
             (loss, first), (other_loss, second) = pool.map(next, halves)
             for parameter, one, other in zip(network.parameters(), first, second, strict=True):
@@ -62,7 +71,7 @@ def train_guide(
             rate = learning_rate * min(1, (step + 1) / _WARM_UP_STEPS) * decay
             for optimizer in optimizers:
                 optimizer.param_groups[0]["lr"] = rate
-                optimizer.step()
+            list(pool.map(lambda optimizer: optimizer.step(), optimizers))
             bar.set_postfix(loss=f"{(loss + other_loss) / 2:.4f}", refresh=False)
     return network.to_guide()
 
@@ -83,6 +92,12 @@ def _two_threads() -> Iterator[ThreadPoolExecutor]:
         torch.set_num_threads(threads)
 
 
+def _product_seconds(precision: torch.dtype) -> float:
+    # Some processors that have bfloat16 instructions run them at half the speed of float32.
+    matrix = torch.ones(512, 512, dtype=precision)
+    return min(timeit.repeat(lambda: matrix @ matrix, number=1))
+
+
 def _batches(mixer: Mixer, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats, Floats]]:
     recent: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_REPEAT_AFTER)
     while True:
@@ -93,18 +108,16 @@ def _batches(mixer: Mixer, rng: np.random.Generator) -> Iterator[tuple[Floats, F
 
 
 def _gradients(
-    network: Network, mixer: Mixer, rng: np.random.Generator
+    network: Network, mixer: Mixer, rng: np.random.Generator, bfloat16: bool
 ) -> Iterator[tuple[float, tuple[torch.Tensor, ...]]]:
     """Batch after batch, the loss and its gradients at the weights that the network then has."""
-    # Only processors that compute in bfloat16 gain from it; others emulate it slowly.
-    fast_halves = bool(torch.cpu._is_avx512_bf16_supported())
     states: States = []
     for batch in _batches(mixer, rng):
         inputs, noisy, clean = map(torch.from_numpy, batch)
         # A few examples inherit a state, so that the network copes with endless streams.
         for output, cell in states:
             output[:, _EXAMPLES // 6 :] = cell[:, _EXAMPLES // 6 :] = 0
-        with torch.autocast("cpu", torch.bfloat16, enabled=fast_halves):
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             early, late, states = network(inputs, states)
         loss = _loss(late, noisy, clean, mixer.rate)
         loss = loss + _EARLY_WEIGHT * _loss(early, noisy, clean, mixer.rate)
