@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from asrdenoise.compiled import callable_from_kernels
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -13,10 +15,16 @@ Bools: TypeAlias = NDArray[np.bool_]
 _CACHE_LINE = 64
 
 
+@callable_from_kernels
+def aligned_zeros(size: int, like: Floats) -> Floats:
+    """Zeros that start on a cache line, where wide vector loads are faster."""
+    spare = np.zeros(size + _CACHE_LINE, like.dtype)
+    skip = -np.int64(spare.ctypes.data) % _CACHE_LINE // spare.itemsize
+    return spare[skip : skip + size]
+
+
 def aligned(array: Floats) -> Floats:
-    """A C-contiguous copy that starts on a cache line, where wide vector loads are faster."""
-    raw = np.empty(array.nbytes + _CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % _CACHE_LINE
-    copy: Floats = raw[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    """A C-contiguous copy that starts on a cache line."""
+    copy = aligned_zeros(array.size, array).reshape(array.shape)
     copy[...] = array
     return copy

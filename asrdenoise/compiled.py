@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -15,6 +16,11 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model"
 def kernel(function: _Function) -> _Function:
     """Compile ``function`` at its first call and cache the machine code on disk."""
     return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
+
+
+def callable_from_kernels(function: _Function) -> _Function:
+    """Leave ``function`` as plain Python, and compile it into any kernel that calls it."""
+    return cast(_Function, register_jitable(function))
 
 
 def inner_kernel(function: _Function) -> _Function:

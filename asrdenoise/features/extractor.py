@@ -33,6 +33,7 @@ class Tables:
 
     window: Floats
     filters: Floats  # (bins, bands)
+    single_filters: Floats  # the same in float32
     output: Floats  # (bands + 1, width)
     # Each of these has a value for each bin.
     energy_weights: Floats
@@ -52,6 +53,7 @@ def tables_of(config: FeatureConfig) -> Tables:
     return Tables(
         window,
         filters,
+        filters.astype(np.float32),
         output_matrix(config),
         weights * config.spectrum_scale,
         white,
@@ -98,7 +100,8 @@ class FeatureExtractor:
         else:
             dither = self._random.normal(0, config.dither, (frames, config.frame_length))
         # Gains have single precision, so the spectra that they scale need no more.
-        shaped = np.empty((frames, config.fft_size), np.float64 if gains is None else np.float32)
+        filters = tables.filters if gains is None else tables.single_filters
+        shaped = np.empty((frames, config.fft_size), filters.dtype)
         energy = _shape(
             shaped,
             self.framer.take(frames),
@@ -115,7 +118,7 @@ class FeatureExtractor:
         spectra, before, after = _gained(
             scipy.fft.rfft(shaped), gains, config.power, tables.energy_weights, tables.dither_power
         )
-        bands = (spectra @ tables.filters.astype(spectra.dtype, copy=False)).astype(np.float64)
+        bands = (spectra @ filters).astype(np.float64)
         if config.energy == "spectrum":
             return self._rows(bands, after)
         return self._rows(bands, energy * ((after + 1e-300) / (before + 1e-300)))
@@ -173,7 +176,8 @@ def _shape(
             raw[index], emphasised[index] = pairs[2 * index], pairs[2 * index + 1]
         if dither is not None:
             raw += dither[row]
-            emphasised += _emphasised(dither[row], preemphasis, np.empty(length))
+            if not isolated:
+                emphasised += _emphasised(dither[row], preemphasis, np.empty(length))
         if remove_mean:
             raw -= raw.mean()
         if isolated:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from asrdenoise.arrays import Bools, Floats, Ints
+from asrdenoise.arrays import Bools, Floats, Ints, aligned_zeros
 from asrdenoise.compiled import inner_kernel, kernel
 from asrdenoise.lanes import (
     LANES,
@@ -30,6 +30,10 @@ from asrdenoise.products import add_rows
 _FIRST_CAPACITY = 80
 _FULL = -1
 _WORTHWHILE = 0.35
+# The rows of ``work``. Five have an item for each active atom's slot, two for each atom, and the
+# last holds each lane's worst violation, and then its place.
+_VALUES, _SIGNS, _COLUMN, _STEP, _INVERSE_ROW, _GRADIENT, _THRESHOLDS, _CANDIDATES = range(8)
+_ATOMS, _GRAM_ROWS = range(2)  # the rows of ``indices``
 
 
 @inner_kernel
@@ -77,7 +81,8 @@ def _add_outer(inverse: Floats, vector: Floats, factor: Any, count: int) -> None
 @inner_kernel
 def _drop(slot: int, count: int, inverse: Floats, work: Floats, atoms: Ints, l1: Floats) -> None:
     """Take ``slot`` out of the inverse, and move the last active atom into its place."""
-    values, signs, row, thresholds = work[0], work[1], work[4], work[6]
+    values, signs = work[_VALUES], work[_SIGNS]
+    row, thresholds = work[_INVERSE_ROW], work[_THRESHOLDS]
     for column in range(0, count, LANES):
         store(row, column, load(inverse, slot * len(inverse) + column))
     _add_outer(inverse, row, work.dtype.type(-1) / row[slot], count)
@@ -98,7 +103,8 @@ def _gradient(
     gram: Floats, own_gram: Floats, correlation: Floats, work: Floats, indices: Ints, count: int
 ) -> None:
     """A'(y - A x). Own atoms' rows are not in ``gram``, so they are added apart."""
-    values, factors, gradient, atoms, rows = work[0], work[2], work[5], indices[0], indices[1]
+    values, factors, gradient = work[_VALUES], work[_COLUMN], work[_GRADIENT]
+    atoms, rows = indices[_ATOMS], indices[_GRAM_ROWS]
     shared, one = len(gram), gram.dtype.type(1)
     for other in range(len(correlation)):
         gradient[other] = correlation[other]
@@ -120,7 +126,7 @@ def _gradient(
 @inner_kernel
 def _worst_by_lane(work: Floats, size: int, nonnegative: bool, tolerance: Any) -> None:
     """The worst violator in each lane is a candidate, which is far cheaper than sorting."""
-    gradient, thresholds, candidates = work[5], work[6], work[7]
+    gradient, thresholds, candidates = work[_GRADIENT], work[_THRESHOLDS], work[_CANDIDATES]
     worst, where = filled(work, tolerance), zeros(work)
     for start in range(0, size, LANES):
         pull = load(gradient, start)
@@ -136,7 +142,7 @@ def _worst_by_lane(work: Floats, size: int, nonnegative: bool, tolerance: Any) -
 @inner_kernel
 def _longest_step(work: Floats, count: int, sign: Any, length: Any) -> tuple[Any, int]:
     """How far along the step, up to ``length``, the signs hold; and the slot that ends it."""
-    values, signs, step = work[0], work[1], work[3]
+    values, signs, step = work[_VALUES], work[_SIGNS], work[_STEP]
     blocking, none = -1, zeros(work)
     for start in range(0, count, LANES):
         rate = add_scaled(none, load(signs, start), add_scaled(none, sign, load(step, start)))
@@ -169,9 +175,10 @@ def _solve_one(
 ) -> int:
     """Return the rounds taken: more than ``max_rounds`` if they ran out, or ``_FULL``."""
     shared, size = len(gram), len(correlation)
-    values, signs, column, step = work[0], work[1], work[2], work[3]
+    values, signs, column, step = work[_VALUES], work[_SIGNS], work[_COLUMN], work[_STEP]
     # An active atom's threshold is infinite, as is the padding, so neither is ever a candidate.
-    gradient, thresholds, candidates, atoms = work[5], work[6], work[7], indices[0]
+    gradient, thresholds, candidates = work[_GRADIENT], work[_THRESHOLDS], work[_CANDIDATES]
+    atoms = indices[_ATOMS]
     one, zero = gram.dtype.type(1), gram.dtype.type(0)
     smallest_pivot = gram.dtype.type(50 * np.finfo(gram.dtype).eps)
     for index in range(size):
@@ -263,14 +270,6 @@ def _solve_one(
 
 
 @kernel
-def _aligned_zeros(rows: int, columns: int, like: Floats) -> Floats:
-    """Zeros that start a cache line, so that no sixteen of them straddle two."""
-    spare = np.zeros(rows * columns + LANES, like.dtype)
-    skip = -np.int64(spare.ctypes.data) % 64 // spare.itemsize
-    return spare[skip : skip + rows * columns].reshape(rows, columns)
-
-
-@kernel
 def solve_batch(
     gram: Floats,
     own_gram: Floats,
@@ -289,11 +288,10 @@ def solve_batch(
     coefficients = np.zeros((batch, size), gram.dtype)
     rounds = np.zeros(batch, np.int64)
     padded = (size // LANES + 2) * LANES
-    # By slot: 0 values, 1 signs, 2 a Gram column, 3 the step, 4 a row of the inverse.
-    # By atom: 5 the gradient, 6 thresholds. By lane: 7 the worst violations, then their places.
-    work, indices = _aligned_zeros(8, padded, gram), np.zeros((2, padded), np.int32)
-    work[6] = np.inf
-    inverse = _aligned_zeros(_FIRST_CAPACITY, _FIRST_CAPACITY, gram)
+    work = aligned_zeros((_CANDIDATES + 1) * padded, gram).reshape(-1, padded)
+    indices = np.zeros((2, padded), np.int32)
+    work[_THRESHOLDS] = np.inf
+    inverse = aligned_zeros(_FIRST_CAPACITY**2, gram).reshape(_FIRST_CAPACITY, -1)
     signal = 0
     while signal < batch:
         rounds[signal] = _solve_one(
@@ -303,7 +301,7 @@ def solve_batch(
             l1[min(signal, len(l1) - 1)],
             gram.dtype.type(l2),
             nonnegative,
-            abs(tolerances[signal]),
+            tolerances[signal],
             max_rounds,
             inverse,
             work,
@@ -312,7 +310,7 @@ def solve_batch(
         )
         if rounds[signal] == _FULL:
             capacity = 2 * len(inverse) + LANES
-            inverse, work[0] = _aligned_zeros(capacity, capacity, gram), 0
+            inverse, work[_VALUES] = aligned_zeros(capacity**2, gram).reshape(capacity, -1), 0
         else:
             signal += 1
     return coefficients, rounds, rounds <= max_rounds

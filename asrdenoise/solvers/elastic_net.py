@@ -7,6 +7,7 @@ import numpy as np
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.solvers.active_set import solve_batch
 from asrdenoise.solvers.protocol import Problem, Solution
+from asrdenoise.solvers.ranges import require_nonnegative
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class ElasticNet:
     def __post_init__(self) -> None:
         if not (self.l1 >= 0 and self.l2 >= 0):
             raise AsrDenoiseError(f"l1 and l2 are {self.l1} and {self.l2}; use values of 0 or more")
+        if self.tolerance is not None:
+            require_nonnegative(self, "tolerance")
 
     def solve(self, problem: Problem) -> Solution:
         gram, own_gram = problem.basis.gram, problem.own_gram

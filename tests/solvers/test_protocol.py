@@ -51,6 +51,7 @@ def test_running_out_of_iterations_is_reported(make_problem, name):
     ("name", "settings"),
     [
         ("en", {"l1": -1}),
+        ("en", {"tolerance": -1}),
         ("group-en", {"group_penalty": np.nan}),
         ("group-en", {"max_iterations": 0}),
         ("group-sbl", {"correlation": 1}),
