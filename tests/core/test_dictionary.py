@@ -78,11 +78,10 @@ def test_a_saved_dictionary_denoises_alike(small_dictionary, noisy, tmp_path):
     np.testing.assert_array_equal(from_file.features(noisy, 8000), direct.features(noisy, 8000))
 
 
-def test_a_version_1_file_opens_whole(noisy):
-    stored, loaded = (
-        np.load(RELEASED / "dictionary-v1.npz"),
-        Dictionary.load(RELEASED / "dictionary-v1.npz"),
-    )
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_file_opens_whole(noisy, version):
+    path = RELEASED / f"dictionary-v{version}.npz"
+    stored, loaded = np.load(path), Dictionary.load(path)
     np.testing.assert_array_equal(loaded.atoms, stored["atoms"])
     np.testing.assert_array_equal(loaded.guide.weights["head"], stored["guide/head"])
     assert [(group.name, group.size) for group in loaded.groups] == [("speech", 4), ("noise", 2)]

@@ -68,11 +68,12 @@ def test_a_guide_file_opens_unchanged(tmp_path, noisy):
         Guide({"encoder": np.zeros((3, 3))})
 
 
-def test_a_guide_of_format_1_gives_the_gains_that_it_gave_then():
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_released_guide_gives_the_gains_that_it_gave_then(version):
     released = Path(__file__).parent / "released"
-    stored, bands = np.load(released / "guide-v1-gains.npz"), standard_bands(16000)
+    stored, bands = np.load(released / f"guide-v{version}-gains.npz"), standard_bands(16000)
     spectra = stored["spectra"].astype(np.float32)
-    stream = GuideStream(Guide.load(released / "guide-v1.npz"), bands)
+    stream = GuideStream(Guide.load(released / f"guide-v{version}.npz"), bands)
     gains = stream.push(spectra, bands(spectra), last=True)
     np.testing.assert_allclose(gains, stored["gains"], atol=1e-5)
 
