@@ -16,19 +16,32 @@ _PEAK_DECAY = 0.996
 
 
 class BackOff:
-    """Follows one recording's speech level."""
+    """Follows one recording's speech level.
 
-    def __init__(self) -> None:
+    The level of the next ``ahead`` frames counts too. Otherwise the background would drop just
+    before the first word, and a recognizer would take the step for part of that word.
+    """
+
+    def __init__(self, ahead: int) -> None:
+        self._ahead = ahead
+        self._levels: Floats = np.empty(0, np.float32)
         self._peak = 0.0
 
-    def __call__(self, gains: Floats, magnitudes: Floats) -> Floats:
-        """(frames, bands) gains, raised in the frames from which they would remove little."""
-        raised, self._peak = _back_off(gains, magnitudes, self._peak)
+    def foresee(self, magnitudes: Floats) -> None:
+        """Show the next noisy (frames, bands), ``ahead`` frames or more before their gains."""
+        self._levels = np.concatenate([self._levels, magnitudes.sum(axis=1)])
+
+    def raised(self, gains: Floats, magnitudes: Floats) -> Floats:
+        """The next (frames, bands) gains, raised where they would remove little."""
+        raised, self._peak = _back_off(gains, magnitudes, self._levels, self._ahead, self._peak)
+        self._levels = self._levels[len(gains) :]
         return raised
 
 
 @kernel
-def _back_off(gains: Floats, magnitudes: Floats, peak: float) -> tuple[Floats, float]:
+def _back_off(
+    gains: Floats, magnitudes: Floats, levels: Floats, ahead: int, peak: float
+) -> tuple[Floats, float]:
     raised = np.empty_like(gains)
     for frame in range(len(gains)):
         speech, noise = 0.0, 1e-30
@@ -36,7 +49,8 @@ def _back_off(gains: Floats, magnitudes: Floats, peak: float) -> tuple[Floats, f
             speech += gains[frame, band] * magnitudes[frame, band]
             noise += abs(1 - gains[frame, band]) * magnitudes[frame, band]
         peak = max(speech, peak * _PEAK_DECAY, 1e-30)
-        kept = min(1.0, _FAINT * peak / noise) ** 2
+        coming = levels[frame : frame + ahead + 1].max()
+        kept = min(1.0, _FAINT * max(peak, coming) / noise) ** 2
         for band in range(gains.shape[1]):
             raised[frame, band] = gains[frame, band] + kept * (1 - gains[frame, band])
     return raised, peak

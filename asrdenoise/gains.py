@@ -7,8 +7,9 @@ from asrdenoise.backing_off import BackOff
 from asrdenoise.backlog import Backlog
 from asrdenoise.dictionary.partitioned import Dictionary
 from asrdenoise.fit import FitPass, Observer
-from asrdenoise.guide.network import EARLY_FRAMES, Guide, GuideStream
+from asrdenoise.guide.network import EARLY_FRAMES, LATE_FRAMES, Guide, GuideStream
 from asrdenoise.settings import FitSettings
+from asrdenoise.sharpening import sharpened
 from asrdenoise.solvers.protocol import Solver
 
 
@@ -31,7 +32,7 @@ class GainEstimator:
         self._uncoupled = 1 - settings.coupling if settings.combine == "coupled" else 1
         self._guide = GuideStream(guide, self.bands) if guide else None
         self._unguided, self._early, self._late = Backlog(), Backlog(), Backlog()
-        self._noisy, self._back_off = Backlog(), BackOff()
+        self._noisy, self._back_off = Backlog(), BackOff(LATE_FRAMES)
         self._first = FitPass(dictionary, solver, settings, observer)
         self._refits = [
             (FitPass(dictionary, solver, settings), Backlog(), Backlog())
@@ -47,26 +48,27 @@ class GainEstimator:
     def push(self, spectra: Floats, *, last: bool) -> Floats:
         """From (frames, views, bins) magnitudes to the (frames, bands) gains that are ready."""
         magnitudes, settings = self.bands(spectra), self._settings
+        scaled = magnitudes / self._band_scale
         if self._guide is None:
-            return np.exp(self._fit(magnitudes, last=last))
+            return np.exp(self._fit(scaled, last=last))
+        self._back_off.foresee(scaled[:, 0])
         early, late = (
             settings.guide_floor + (1 - settings.guide_floor) * gains
             for gains in self._guide.push(spectra[:, 0], magnitudes[:, 0], last=last)
         )
         early = settings.guide_first * np.log(early)
-        magnitudes = self._unguided.exchange(magnitudes, len(early))
-        fitted = self._fit(magnitudes * np.exp(early)[:, None], last=last)
+        scaled = self._unguided.exchange(scaled, len(early))
+        fitted = self._fit(scaled * np.exp(early)[:, None], last=last)
         fitted += self._uncoupled * self._early.exchange(early, len(fitted))
         late = self._late.exchange(late, len(fitted))
         # The guide is most reliable where it finds little noise, and there the fit would only
         # carve speech that its atoms do not match.
         share = settings.guide_share + (1 - settings.guide_share) * late
         gains = np.exp(share * self._uncoupled * np.log(late) + (1 - share) * fitted)
-        noisy = self._noisy.exchange(magnitudes[:, 0] / self._band_scale, len(gains))
-        return self._back_off(gains, noisy)
+        noisy = self._noisy.exchange(scaled[:, 0], len(gains))
+        return self._back_off.raised(sharpened(gains, noisy, settings.sharpening), noisy)
 
     def _fit(self, magnitudes: Floats, *, last: bool) -> Floats:
-        magnitudes = magnitudes / self._band_scale
         log_gains = self._first.push(magnitudes, last=last)
         for refit, inputs, earlier_gains in self._refits:
             magnitudes = inputs.exchange(magnitudes, len(log_gains))

@@ -32,6 +32,8 @@ class FitSettings:
     guide_share: float = 0.7
     # The least gain that the guide predicts.
     guide_floor: float = 0.02
+    # With a guide, how much spectral contrast is added where noise hid the speech: 0 is none.
+    sharpening: float = 0.9
 
     def __post_init__(self) -> None:
         for name, allowed in (("prediction", PREDICTIONS), ("fit", FITS)):
@@ -43,4 +45,6 @@ class FitSettings:
             raise AsrDenoiseError("use a guide_first and a guide_share from 0 to 1")
         if not 0 < self.guide_floor <= 1:
             raise AsrDenoiseError("use a guide_floor in (0, 1]")
+        if not 0 <= self.sharpening <= 5:
+            raise AsrDenoiseError("use a sharpening from 0 to 5")
         combination_weights(self.combine, Windows(hop=self.hop), self.coupling)  # checks both

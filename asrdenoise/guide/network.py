@@ -27,7 +27,7 @@ from asrdenoise.products import PANEL, FixedMatrix, row_times_panel
 FORMAT_VERSION = 2
 STEP_FRAMES = 2
 EARLY_STEPS, LATE_STEPS = 2, (0, 5, 9)
-EARLY_FRAMES = STEP_FRAMES * EARLY_STEPS
+EARLY_FRAMES, LATE_FRAMES = STEP_FRAMES * EARLY_STEPS, STEP_FRAMES * LATE_STEPS[-1]
 _OUTPUTS = ("output", "late_output")
 LAYERS = 2
 TERMS = 8
@@ -71,12 +71,9 @@ class Guide:
         ):
             raise AsrDenoiseError("the guide's weights are damaged; copy or build the file again")
         self.weights = {name: array.astype(np.float32) for name, array in arrays.items()}
-        self.layers = {
-            name: FixedMatrix(matrix)
-            if "recurrent" in name
-            else FixedMatrix(matrix[:-1], matrix[-1])
-            for name, matrix in self.weights.items()
-        }
+        affine = dict(self.weights)
+        self.recurrent = [FixedMatrix(affine.pop(f"recurrent{layer}")) for layer in range(LAYERS)]
+        self.layers = {name: FixedMatrix(each[:-1], each[-1]) for name, each in affine.items()}
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """The weights as they are stored."""
@@ -118,7 +115,7 @@ class GuideStream:
     def push(self, spectra: Floats, magnitudes: Floats, *, last: bool) -> tuple[Floats, Floats]:
         """From (frames, bins) spectra and their band sums to the (frames, bands) gains now ready.
 
-        The early gains are ``EARLY_FRAMES`` behind the input, and the late ones 18 frames.
+        The early gains are ``EARLY_FRAMES`` behind the input, and the late ones ``LATE_FRAMES``.
         """
         inputs = self._inputs(spectra, magnitudes)
         self._steps.push(inputs, last=last)
@@ -127,7 +124,7 @@ class GuideStream:
         encoded = hidden = encoded + np.maximum(self._affine(encoded, "refiner"), 0)
         for layer, state in enumerate(self._states):
             gates = self._affine(hidden, f"input{layer}")
-            hidden = hidden + _lstm(gates, self._guide.layers[f"recurrent{layer}"].panels, state)
+            hidden = hidden + _lstm(gates, self._guide.recurrent[layer].panels, state)
         encoded = np.concatenate([self._encoded, encoded])
         hidden = np.concatenate([self._hidden, hidden])
 

@@ -2,19 +2,36 @@ import numpy as np
 
 from asrdenoise.backing_off import BackOff
 
+WORD = slice(100, 110)
 
-def pause_gains(noise_db):
-    """The gain in each frame of a 20 s pause after one word."""
-    magnitudes = np.full((2010, 23), 10 ** (noise_db / 20), np.float32)
+
+def gains_around_a_word(noise_db, chunk=2200):
+    magnitudes = np.full((2200, 23), 10 ** (noise_db / 20), np.float32)
     gains = np.full_like(magnitudes, 0.05)
-    magnitudes[:10] = gains[:10] = 1
-    return BackOff()(gains, magnitudes)[10:, 0]
+    magnitudes[WORD] = gains[WORD] = 1
+    back_off = BackOff(ahead=18)
+    back_off.foresee(magnitudes[:18])
+    raised = []
+    for start in range(0, len(gains), chunk):
+        back_off.foresee(magnitudes[start + 18 :][:chunk])
+        raised.append(back_off.raised(gains[start:][:chunk], magnitudes[start:][:chunk]))
+    return np.concatenate(raised)[:, 0]
 
 
 def test_faint_noise_stays_and_loud_noise_goes():
-    np.testing.assert_allclose(pause_gains(-45)[:200], 1)
-    assert pause_gains(-10).max() < 0.06
+    np.testing.assert_allclose(gains_around_a_word(-45)[WORD.stop :][:200], 1)
+    assert np.delete(gains_around_a_word(-10), WORD).max() < 0.06
+
+
+def test_faint_noise_is_back_well_before_the_first_word():
+    gains = gains_around_a_word(-45)
+    np.testing.assert_allclose(gains[WORD.start - 18 : WORD.start], 1)
+    assert gains[: WORD.start - 18].max() < 0.06
 
 
 def test_a_loud_word_is_forgotten():
-    assert pause_gains(-45)[-1] < 0.06
+    assert gains_around_a_word(-45)[-1] < 0.06
+
+
+def test_chunks_do_not_matter():
+    np.testing.assert_array_equal(gains_around_a_word(-30, chunk=7), gains_around_a_word(-30))

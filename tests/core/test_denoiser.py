@@ -178,6 +178,7 @@ def test_bad_audio_is_refused(samples, rate, message):
         {"hop": 0},
         {"guide": True},
         {"guide_share": 2},
+        {"sharpening": -1},
     ],
 )
 def test_bad_settings_are_refused_at_once(keywords):
