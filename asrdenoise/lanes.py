@@ -52,10 +52,17 @@ def _spread(builder: Any, value: Any) -> Any:
 
 @_operation
 def load(_: Any, array: Any, offset: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature.args[0], *values), align=4)
+    """numba has no float16, so an array of uint16 stands for one, and loads as float32."""
+    halves = array.dtype == types.uint16
 
-    return _Vector(array.dtype)(array, types.intp), emit
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        items = builder.load(_address(context, builder, signature.args[0], *values), align=2)
+        if not halves:
+            return items
+        items = builder.bitcast(items, ir.VectorType(ir.HalfType(), LANES))
+        return builder.fpext(items, context.get_value_type(signature.return_type))
+
+    return _Vector(types.float32 if halves else array.dtype)(array, types.intp), emit
 
 
 @_operation

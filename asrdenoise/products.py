@@ -4,16 +4,23 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numba.core import config
 from numba.core.codegen import get_host_cpu_features
+from numpy.typing import NDArray
 
 from asrdenoise.arrays import Bools, Floats, Ints, aligned
 from asrdenoise.compiled import inner_kernel, kernel
 from asrdenoise.lanes import LANES, add_scaled, load, store, zeros
 
 PANEL = 4 * LANES
+# numba can be told to compile for another processor than this one.
+_CHOSEN_FEATURES = getattr(config, "CPU_FEATURES", None)
+_FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
 # Four rows by one panel stay in the registers only with AVX-512.
-_TILES_FIT = "+avx512f" in get_host_cpu_features()
-_MOST_ROWS = 400 if _TILES_FIT else 6
+_TILES_FIT = "+avx512f" in _FEATURES
+_WIDENS_HALVES = "+avx2" in _FEATURES and "+f16c" in _FEATURES
+_FEW_ROWS = 6
+_MOST_ROWS = 400 if _TILES_FIT else _FEW_ROWS
 
 
 class FixedMatrix:
@@ -23,19 +30,31 @@ class FixedMatrix:
         self._matrix = matrix
         self._bias = np.zeros(matrix.shape[1], matrix.dtype) if bias is None else bias
 
-    @cached_property
-    def panels(self) -> Floats:
+    def panels_for(self, rows: int) -> NDArray[Any]:
         """The columns in contiguous groups, (panels, rows + 1, PANEL). The last row is the bias."""
+        return self._light_panels if rows <= _FEW_ROWS else self._panels
+
+    @cached_property
+    def _panels(self) -> Floats:
         rows, columns = self._matrix.shape
         padded = np.zeros((rows + 1, columns + -columns % PANEL), self._matrix.dtype)
         padded[:-1, :columns], padded[-1, :columns] = self._matrix, self._bias
         return aligned(padded.reshape(rows + 1, -1, PANEL).transpose(1, 0, 2))
 
+    @cached_property
+    def _light_panels(self) -> NDArray[Any]:
+        """In float16 if that loses nothing, since a few rows mostly wait for memory."""
+        with np.errstate(over="ignore"):
+            halves = self._panels.astype(np.float16)
+        exact = _WIDENS_HALVES and np.array_equal(halves, self._panels)
+        return aligned(halves).view(np.uint16) if exact else self._panels
+
     def applied_to(self, rows: Floats) -> Floats:
         """``rows @ matrix + bias``."""
         fits = rows.shape[1:] == self._matrix.shape[:1]
         if fits and len(rows) <= _MOST_ROWS and rows.dtype == self._matrix.dtype == np.float32:
-            return _by_panel(np.ascontiguousarray(rows), self.panels, len(self._bias), _TILES_FIT)
+            panels = self.panels_for(len(rows))
+            return _by_panel(np.ascontiguousarray(rows), panels, len(self._bias), _TILES_FIT)
         product = rows @ self._matrix
         product += self._bias
         return product
@@ -82,13 +101,15 @@ def row_times_panel(row: Floats, panels: Floats, panel: int, sums: Floats, start
 @kernel
 def _by_panel(rows: Floats, panels: Floats, columns: int, tiles: bool) -> Floats:
     count, depth = rows.shape
-    width, tiled = len(panels) * PANEL, count - count % 4 if tiles else 0
+    # Three rows that are left over are still faster as a tile, with the last one twice.
+    width, tiled = len(panels) * PANEL, (count + 1) // 4 * 4 if tiles else 0
     sums = np.empty((count, width), np.float32)
     for panel in range(len(panels)):
         first = panel * (depth + 1) * PANEL
         for row in range(0, tiled, 4):
             a = b = c = d = _load_panel_row(panels, first + depth * PANEL)
-            row_a, row_b, row_c, row_d = rows[row], rows[row + 1], rows[row + 2], rows[row + 3]
+            last = min(row + 3, count - 1)
+            row_a, row_b, row_c, row_d = rows[row], rows[row + 1], rows[row + 2], rows[last]
             for inner in range(depth):
                 weights = _load_panel_row(panels, first + inner * PANEL)
                 a = _add_panel_row(a, row_a[inner], weights)
@@ -96,7 +117,7 @@ def _by_panel(rows: Floats, panels: Floats, columns: int, tiles: bool) -> Floats
                 c = _add_panel_row(c, row_c[inner], weights)
                 d = _add_panel_row(d, row_d[inner], weights)
             for offset, total in enumerate((a, b, c, d)):
-                _store_panel_row(sums, (row + offset) * width + panel * PANEL, total)
+                _store_panel_row(sums, min(row + offset, last) * width + panel * PANEL, total)
         for row in range(tiled, count):
             row_times_panel(rows[row], panels, panel, sums, row * width + panel * PANEL)
     if columns == width:

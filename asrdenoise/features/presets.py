@@ -14,6 +14,7 @@ from asrdenoise.features.tools import ToolConfig, htk, kaldi, sphinx
 _ETSI_FRAMES = {8000: (200, 80, 256), 11000: (256, 110, 256), 16000: (400, 160, 512)}
 
 
+@cache
 def _aurora(audio_rate: int) -> FeatureConfig:
     rate = max((rate for rate in _ETSI_FRAMES if rate <= audio_rate), default=8000)
     length, shift, fft_size = _ETSI_FRAMES[rate]
@@ -41,6 +42,7 @@ def _aurora(audio_rate: int) -> FeatureConfig:
     )
 
 
+@cache
 def _psf(audio_rate: int) -> FeatureConfig:
     length = math.floor(0.025 * audio_rate + 0.5)
     # python_speech_features cuts frames to its default of 512 points, and warns to raise that.

@@ -124,7 +124,8 @@ class GuideStream:
         encoded = hidden = encoded + np.maximum(self._affine(encoded, "refiner"), 0)
         for layer, state in enumerate(self._states):
             gates = self._affine(hidden, f"input{layer}")
-            hidden = hidden + _lstm(gates, self._guide.recurrent[layer].panels, state)
+            panels = self._guide.recurrent[layer].panels_for(len(gates))
+            hidden = hidden + _lstm(gates, panels, state)
         encoded = np.concatenate([self._encoded, encoded])
         hidden = np.concatenate([self._hidden, hidden])
 

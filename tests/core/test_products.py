@@ -7,12 +7,15 @@ from asrdenoise.products import FixedMatrix, sparse_product
 
 @pytest.mark.parametrize("tiles", [False, True])
 @pytest.mark.parametrize("shape", [(1, 1), (23, 64), (70, 131)])
-def test_a_fixed_matrix_multiplies_as_numpy_does(monkeypatch, shape, tiles):
+@pytest.mark.parametrize("precision", [np.float16, np.float32])
+def test_a_fixed_matrix_multiplies_as_numpy_does(monkeypatch, shape, tiles, precision):
     monkeypatch.setattr(products, "_TILES_FIT", tiles)
+    monkeypatch.setattr(products, "_WIDENS_HALVES", tiles and products._WIDENS_HALVES)
     rng = np.random.default_rng(0)
-    matrix, bias = rng.normal(size=shape).astype("f"), rng.normal(size=shape[1]).astype("f")
+    weights = rng.normal(size=(shape[0] + 1, shape[1])).astype(precision).astype("f")
+    matrix, bias = weights[:-1], weights[-1]
     fixed = FixedMatrix(matrix, bias)
-    for count in (0, 1, 4, 6, 9, 500):
+    for count in (0, 1, 3, 4, 6, 7, 9, 500):
         rows = rng.normal(size=(count, 2 * shape[0])).astype("f")[:, ::2]
         np.testing.assert_allclose(fixed.applied_to(rows), rows @ matrix + bias, atol=1e-4)
     with pytest.raises(ValueError, match="mismatch"):
