@@ -20,7 +20,7 @@ def kernel(function: _Function) -> _Function:
 
 def callable_from_kernels(function: _Function) -> _Function:
     """Leave ``function`` as plain Python, and compile it into any kernel that calls it."""
-    return cast(_Function, register_jitable(function))
+    return register_jitable(function)
 
 
 def inner_kernel(function: _Function) -> _Function:

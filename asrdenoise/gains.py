@@ -48,7 +48,7 @@ class GainEstimator:
     def push(self, spectra: Floats, *, last: bool) -> Floats:
         """From (frames, views, bins) magnitudes to the (frames, bands) gains that are ready."""
         magnitudes, settings = self.bands(spectra), self._settings
-        scaled = magnitudes / self._band_scale
+        scaled: Floats = magnitudes / self._band_scale
         if self._guide is None:
             return np.exp(self._fit(scaled, last=last))
         self._back_off.foresee(scaled[:, 0])
