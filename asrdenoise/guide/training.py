@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
+from itertools import repeat
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from tqdm import tqdm
 from asrdenoise.analysis import BIN_HZ, standard_bands
 from asrdenoise.arrays import Floats
 from asrdenoise.guide.mixtures import Mixer
+from asrdenoise.guide.muon import Muon
 from asrdenoise.guide.network import Guide
 from asrdenoise.guide.trainable import Network, States
 
@@ -47,17 +48,12 @@ def train_guide(
     for name, parameter in network.named_parameters():
         is_inner = parameter.ndim == 2 and "output" not in name
         (inner if is_inner else outer).append(parameter)
-    # Muon's step is a fifth of the work, so each core takes half of its matrices.
-    muon = partial(torch.optim.Muon, weight_decay=0.03, adjust_lr_fn="match_rms_adamw")
-    optimizers = [
-        muon(inner[::2]),
-        muon(inner[1::2]),
-        torch.optim.AdamW(outer, betas=(0.9, 0.98), weight_decay=0.0),
-    ]
+    adam = torch.optim.AdamW(outer, betas=(0.9, 0.98), weight_decay=0.0)
     generators = np.random.default_rng(seed).spawn(len(mixers))
     bar = tqdm(range(steps), "guide", disable=None if progress else True)
     with _two_threads() as pool:
         bfloat16 = _product_seconds(torch.bfloat16) < 0.8 * _product_seconds(torch.float32)
+        muons = [Muon(each, torch.bfloat16 if bfloat16 else torch.float32) for each in inner]
         halves = [
             _gradients(network, mixer, rng, bfloat16)
             for mixer, rng in zip(mixers, generators, strict=True)
@@ -69,9 +65,9 @@ def train_guide(
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             decay = min(1, 1.25 * (1 - step / steps))
             rate = learning_rate * min(1, (step + 1) / _WARM_UP_STEPS) * decay
-            for optimizer in optimizers:
-                optimizer.param_groups[0]["lr"] = rate
-            list(pool.map(lambda optimizer: optimizer.step(), optimizers))
+            adam.param_groups[0]["lr"] = rate
+            adam.step()
+            list(pool.map(Muon.step, muons, repeat(rate)))
             bar.set_postfix(loss=f"{(loss + other_loss) / 2:.4f}", refresh=False)
     return network.to_guide()
 
