@@ -52,9 +52,10 @@ class GainEstimator:
         if self._guide is None:
             return np.exp(self._fit(scaled, last=last))
         self._back_off.foresee(scaled[:, 0])
+        early, late = self._guide.push(spectra[:, 0], magnitudes[:, 0], last=last)
         early, late = (
             settings.guide_floor + (1 - settings.guide_floor) * gains
-            for gains in self._guide.push(spectra[:, 0], magnitudes[:, 0], last=last)
+            for gains in (early, np.maximum(late, 0) ** settings.guide_power)
         )
         early = settings.guide_first * np.log(early)
         scaled = self._unguided.exchange(scaled, len(early))

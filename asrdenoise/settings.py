@@ -31,9 +31,12 @@ class FitSettings:
     # The guide's least share of the predictions' weight when they merge: 1 is the guide alone.
     guide_share: float = 0.7
     # The least gain that the guide predicts.
-    guide_floor: float = 0.02
+    guide_floor: float = 0.01
+    # The guide hedges, so weak sounds and pauses come out louder than they are in clean speech.
+    # Its late gain is raised to this power.
+    guide_power: float = 1.8
     # With a guide, how much spectral contrast is added where noise hid the speech: 0 is none.
-    sharpening: float = 0.9
+    sharpening: float = 0.6
 
     def __post_init__(self) -> None:
         for name, allowed in (("prediction", PREDICTIONS), ("fit", FITS)):
@@ -45,6 +48,6 @@ class FitSettings:
             raise AsrDenoiseError("use a guide_first and a guide_share from 0 to 1")
         if not 0 < self.guide_floor <= 1:
             raise AsrDenoiseError("use a guide_floor in (0, 1]")
-        if not 0 <= self.sharpening <= 5:
-            raise AsrDenoiseError("use a sharpening from 0 to 5")
+        if not (0 < self.guide_power <= 5 and 0 <= self.sharpening <= 5):
+            raise AsrDenoiseError("use a guide_power in (0, 5] and a sharpening from 0 to 5")
         combination_weights(self.combine, Windows(hop=self.hop), self.coupling)  # checks both

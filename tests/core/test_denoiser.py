@@ -178,6 +178,7 @@ def test_bad_audio_is_refused(samples, rate, message):
         {"hop": 0},
         {"guide": True},
         {"guide_share": 2},
+        {"guide_power": 0},
         {"sharpening": -1},
     ],
 )
@@ -196,3 +197,12 @@ def test_a_flushed_stream_takes_no_more():
     assert stream.flush().shape == (0, 14)
     with pytest.raises(AsrDenoiseError, match="flushed"):
         stream.push(np.zeros(80))
+
+
+def test_a_higher_guide_power_deepens_pauses_more_than_speech(clean, noisy):
+    mild, deep = (
+        Denoiser(guide_power=power, log_mel=True).features(noisy, 8000)[:, :23] for power in (1, 2)
+    )
+    truth = Denoiser(solver="none", log_mel=True).features(clean, 8000)[:, :23]
+    loud, weak = truth > np.quantile(truth, 0.9), truth < np.median(truth)
+    assert 0 < 2 * (mild - deep)[loud].mean() < (mild - deep)[weak].mean()
