@@ -13,6 +13,9 @@ from asrdenoise.compiled import kernel
 _FAINT = 10 ** (-36 / 20)
 # 3.5 dB a second, so that a loud moment does not shield the noise around quieter speech for long.
 _PEAK_DECAY = 0.996
+# Before any speech, nothing tells how faint the noise is. This much of it stays, since a recognizer
+# hears a word in a pause that is far deeper than the rest.
+_KEPT_AT_FIRST = 0.06
 
 
 class BackOff:
@@ -25,7 +28,7 @@ class BackOff:
     def __init__(self, ahead: int) -> None:
         self._ahead = ahead
         self._levels: Floats = np.empty(0, np.float32)
-        self._peak = 0.0
+        self._peak, self._least_kept = 0.0, _KEPT_AT_FIRST
 
     def foresee(self, magnitudes: Floats) -> None:
         """Show the next noisy (frames, bands), ``ahead`` frames or more before their gains."""
@@ -33,15 +36,17 @@ class BackOff:
 
     def raised(self, gains: Floats, magnitudes: Floats) -> Floats:
         """The next (frames, bands) gains, raised where they would remove little."""
-        raised, self._peak = _back_off(gains, magnitudes, self._levels, self._ahead, self._peak)
+        raised, self._peak, self._least_kept = _back_off(
+            gains, magnitudes, self._levels, self._ahead, self._peak, self._least_kept
+        )
         self._levels = self._levels[len(gains) :]
         return raised
 
 
 @kernel
 def _back_off(
-    gains: Floats, magnitudes: Floats, levels: Floats, ahead: int, peak: float
-) -> tuple[Floats, float]:
+    gains: Floats, magnitudes: Floats, levels: Floats, ahead: int, peak: float, least_kept: float
+) -> tuple[Floats, float, float]:
     raised = np.empty_like(gains)
     for frame in range(len(gains)):
         speech, noise = 0.0, 1e-30
@@ -50,7 +55,8 @@ def _back_off(
             noise += abs(1 - gains[frame, band]) * magnitudes[frame, band]
         peak = max(speech, peak * _PEAK_DECAY, 1e-30)
         coming = levels[frame : frame + ahead + 1].max()
-        kept = min(1.0, _FAINT * max(peak, coming) / noise) ** 2
+        least_kept = min(least_kept, _KEPT_AT_FIRST * (noise - speech) / (noise + speech))
+        kept = max(min(1.0, _FAINT * max(peak, coming) / noise) ** 2, least_kept)
         for band in range(gains.shape[1]):
             raised[frame, band] = gains[frame, band] + kept * (1 - gains[frame, band])
-    return raised, peak
+    return raised, peak, least_kept

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from asrdenoise.backing_off import BackOff
 
@@ -20,13 +21,17 @@ def gains_around_a_word(noise_db, chunk=2200):
 
 def test_faint_noise_stays_and_loud_noise_goes():
     np.testing.assert_allclose(gains_around_a_word(-45)[WORD.stop :][:200], 1)
-    assert np.delete(gains_around_a_word(-10), WORD).max() < 0.06
+    assert gains_around_a_word(-10)[WORD.stop :].max() < 0.06
 
 
 def test_faint_noise_is_back_well_before_the_first_word():
     gains = gains_around_a_word(-45)
     np.testing.assert_allclose(gains[WORD.start - 18 : WORD.start], 1)
-    assert gains[: WORD.start - 18].max() < 0.06
+
+
+@pytest.mark.parametrize("noise_db", [-45, -10])
+def test_the_pause_before_any_speech_is_suppressed_less(noise_db):
+    np.testing.assert_allclose(gains_around_a_word(noise_db)[: WORD.start - 18], 0.1, atol=0.01)
 
 
 def test_a_loud_word_is_forgotten():
