@@ -13,7 +13,8 @@ from asrdenoise.analysis import BAND_COUNTS, FRAME_RATE, bandwidth_of, spectrogr
 from asrdenoise.arrays import Floats
 from asrdenoise.dictionary.learning import cluster, exemplar_atoms, learned_atoms, unit_rows
 from asrdenoise.dictionary.partitioned import MAX_ATOMS, Dictionary, Group, builtin_dictionary
-from asrdenoise.dictionary.sampling import Clip, Piece, as_clips, joined, sample_pieces
+from asrdenoise.dictionary.passages import frame_states, joined
+from asrdenoise.dictionary.sampling import Clip, Piece, as_clips, sample_pieces
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.guide.adaptation import adapt_guide, can_adapt
 from asrdenoise.windows import Windows
@@ -51,6 +52,7 @@ def build_dictionary(
     atoms are used. ``sample_rate``, 8000 or 16000, defaults to what the speech covers.
     ``scorer`` also trains the network that the ``dsn-wsomp`` solver needs. Where PyTorch is
     installed, the guide is adapted too, for ``guide_steps`` steps; 0 keeps the built-in one.
+    Timed clips whose groups are words or phones also teach it to keep those apart.
     """
     if method not in METHODS:
         raise AsrDenoiseError(f"unknown method {method!r}; use {' or '.join(METHODS)}")
@@ -106,10 +108,18 @@ def build_dictionary(
         if len(passages := joined(speech_clips)) < len(speech_clips):
             speech_pieces = sample_pieces(passages, SPEECH_SECONDS, rng)
         voices, noises = (
-            [piece.at_rate(bandwidth).samples for piece in pieces if piece.samples.any()]
+            [piece.at_rate(bandwidth) for piece in pieces if piece.samples.any()]
             for pieces in (speech_pieces, noise_pieces)
         )
-        guide = adapt_guide(voices, noises, bandwidth, guide_steps, seed=seed, progress=progress)
+        guide = adapt_guide(
+            [piece.samples for piece in voices],
+            frame_states(voices, speech_clips),
+            [piece.samples for piece in noises],
+            bandwidth,
+            guide_steps,
+            seed=seed,
+            progress=progress,
+        )
         if guide:
             models["guide"] = guide.arrays()
     return replace(dictionary, models=models)
@@ -143,7 +153,7 @@ def _windows(
         loud = np.flatnonzero(levels > levels.max() * (_PAUSE_LEVEL if kind == "speech" else 1e-3))
         loud = rng.permutation(loud[(loud >= first) & (loud <= last)])
         if len(loud):
-            by_group[piece.group].append(windows[loud[: int(kept_share * len(loud)) + 1]])
+            by_group[piece.clip.group].append(windows[loud[: int(kept_share * len(loud)) + 1]])
     return {name: unit_rows(np.concatenate(rows)) for name, rows in by_group.items()}, band_scale
 
 

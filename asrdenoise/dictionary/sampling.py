@@ -16,7 +16,6 @@ from asrdenoise.samples import checked_rate, checked_samples
 _PIECE_SECONDS = 10.0
 # Half a window: a window centred on a clip's edge sees what really surrounds it.
 _CONTEXT_SECONDS = 0.1
-_LONGEST_PAUSE_SECONDS = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,17 +34,18 @@ class Clip:
 
 @dataclass(frozen=True)
 class Piece:
-    """Mono samples that were drawn from a clip. ``core`` leaves out the context around them."""
+    """Mono samples from ``start`` seconds of a clip's source. ``core`` omits their context."""
 
     samples: Floats
     rate: int
     core: slice
-    group: str | None
+    clip: Clip
+    start: float
 
     def at_rate(self, rate: int) -> "Piece":
         ratio = rate / self.rate
         core = slice(round(self.core.start * ratio), round(self.core.stop * ratio))
-        return Piece(resample(self.samples, self.rate, rate), rate, core, self.group)
+        return replace(self, samples=resample(self.samples, self.rate, rate), rate=rate, core=core)
 
 
 def as_clips(sources: str | Path | Iterable[Clip | str | Path]) -> list[Clip]:
@@ -54,23 +54,6 @@ def as_clips(sources: str | Path | Iterable[Clip | str | Path]) -> list[Clip]:
     for source in [sources] if isinstance(sources, str | Path) else sources:
         clips += [source] if isinstance(source, Clip) else map(Clip, find_audio([source]))
     return clips
-
-
-def joined(clips: Sequence[Clip]) -> list[Clip]:
-    """Ungrouped passages: the clips of one recording that only a pause separates become one."""
-    by_source: dict[object, list[Clip]] = defaultdict(list)
-    for clip in clips:
-        source = clip.source
-        by_source[id(source) if isinstance(source, np.ndarray) else Path(source)].append(clip)
-    passages: list[Clip] = []
-    for members in by_source.values():
-        reach = -np.inf
-        for clip in sorted(members, key=lambda member: member.start):
-            if clip.start > reach + _LONGEST_PAUSE_SECONDS:
-                passages.append(replace(clip, group=None))
-            reach = max(reach, np.inf if clip.end is None else clip.end)
-            passages[-1] = replace(passages[-1], end=None if reach == np.inf else reach)
-    return passages
 
 
 def sample_pieces(clips: Sequence[Clip], seconds: float, rng: np.random.Generator) -> list[Piece]:
@@ -100,20 +83,21 @@ def _draw(clip: Clip, seconds: float, rng: np.random.Generator) -> list[Piece]:
             raise AsrDenoiseError("a Clip of samples has no sample_rate; give it one")
         rate = checked_rate(clip.sample_rate)
         return [
-            _piece(checked_samples(clip.source[span]), rate, core, clip.group)
+            _piece(checked_samples(clip.source[span]), rate, span, core, clip)
             for span, core in _spans(clip, len(clip.source), rate, seconds, rng)
         ]
     with AudioFile(clip.source, sample_rate=clip.sample_rate) as audio:
         with audio.named_errors():
             spans = _spans(clip, audio.frames, audio.rate, seconds, rng)
         return [
-            _piece(audio.read(span.start, span.stop), audio.rate, core, clip.group)
+            _piece(audio.read(span.start, span.stop), audio.rate, span, core, clip)
             for span, core in spans
         ]
 
 
-def _piece(samples: Floats, rate: int, core: slice, group: str | None) -> Piece:
-    return Piece(pick_channel(samples, None), rate, core, group).at_rate(min(rate, 16000))
+def _piece(samples: Floats, rate: int, span: slice, core: slice, clip: Clip) -> Piece:
+    piece = Piece(pick_channel(samples, None), rate, core, clip, span.start / rate)
+    return piece.at_rate(min(rate, 16000))
 
 
 def _spans(

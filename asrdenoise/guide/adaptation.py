@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 
-from asrdenoise.arrays import Floats
+from asrdenoise.arrays import Floats, Ints
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.guide.network import Guide, builtin_guide
 
@@ -25,6 +25,7 @@ def can_adapt(steps: int | None) -> bool:
 
 def adapt_guide(
     speech: Sequence[Floats],
+    states: Sequence[Ints],
     noise: Sequence[Floats],
     rate: int,
     steps: int | None,
@@ -44,7 +45,7 @@ def adapt_guide(
     noises = synthetic_noises(speech, rate, 25, np.random.default_rng(seed))
     if noise:
         noises["recorded"] = list(noise)
-    mixer = Mixer(speech, noises, rate, rate)
+    mixer = Mixer(speech, noises, rate, rate, states)
     return train_guide(
         (mixer, mixer),
         steps or min(_MOST_STEPS, round(seconds / 2)),

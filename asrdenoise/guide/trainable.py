@@ -1,5 +1,7 @@
 """The guide's network in PyTorch."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import nn
@@ -9,7 +11,16 @@ from asrdenoise.guide.network import EARLY_STEPS, LATE_STEPS, LAYERS, STEP_FRAME
 
 UNITS = 208
 # Each LSTM layer's output and cell.
-States = list[tuple[torch.Tensor, torch.Tensor]]
+Memory = list[tuple[torch.Tensor, torch.Tensor]]
+
+
+class Outputs(NamedTuple):
+    """Gains by example and frame, the late head's units by example and step, and the memory."""
+
+    early: torch.Tensor
+    late: torch.Tensor
+    units: torch.Tensor
+    memory: Memory
 
 
 class Network(nn.Module):
@@ -26,23 +37,21 @@ class Network(nn.Module):
         self.late_head = nn.Linear(len(LATE_STEPS) * units, units)
         self.late_output = nn.Linear(units, STEP_FRAMES * TERMS * BANDS)
 
-    def forward(
-        self, inputs: torch.Tensor, states: States | None = None
-    ) -> tuple[torch.Tensor, torch.Tensor, States]:
-        """Early and late gains for all but the look-ahead of (examples, frames, WIDTH) inputs."""
+    def forward(self, inputs: torch.Tensor, memory: Memory | None = None) -> Outputs:
+        """For all but the look-ahead of (examples, frames, WIDTH) inputs."""
         steps = inputs.reshape(len(inputs), -1, STEP_FRAMES * WIDTH).transpose(0, 1)
         encoded = self.encoder(steps).relu()
         encoded = hidden = encoded + self.refiner(encoded).relu()
-        final_states = []
+        left = []
         for index, layer in enumerate(self.layers):
-            output, (last, cell) = layer(hidden, states[index] if states else None)
-            final_states.append((last.detach(), cell.detach()))
+            output, (last, cell) = layer(hidden, memory[index] if memory else None)
+            left.append((last.detach(), cell.detach()))
             hidden = hidden + output
         ready = len(steps) - LATE_STEPS[-1]
         near = [encoded[:ready], encoded[1 : ready + 1], hidden[EARLY_STEPS : ready + EARLY_STEPS]]
         far = [hidden[ahead : ready + ahead] for ahead in LATE_STEPS]
         early = self.head(torch.cat(near, dim=2))
-        late = early + self.late_head(torch.cat(far, dim=2))
+        late = (early + self.late_head(torch.cat(far, dim=2))).relu()
         # Steps come first, as in the layers' outputs.
         cues = _cues(inputs, ready * STEP_FRAMES).unflatten(1, (ready, STEP_FRAMES)).transpose(0, 1)
         cues = cues.to(early.dtype, memory_format=torch.contiguous_format)
@@ -51,7 +60,8 @@ class Network(nn.Module):
             logits: torch.Tensor = (terms.view(cues.shape) * cues).sum(dim=3).float()
             return logits.transpose(0, 1).flatten(1, 2).sigmoid()
 
-        return gains(self.output(early.relu())), gains(self.late_output(late.relu())), final_states
+        both = gains(self.output(early.relu())), gains(self.late_output(late))
+        return Outputs(*both, late.transpose(0, 1), left)
 
     def _parameters_by_name(self) -> dict[str, tuple[torch.Tensor, ...]]:
         named: dict[str, tuple[torch.Tensor, ...]] = {

@@ -13,21 +13,17 @@ from threadpoolctl import threadpool_limits
 from torch import nn
 from tqdm import tqdm
 
-from asrdenoise.analysis import BIN_HZ, standard_bands
-from asrdenoise.arrays import Floats
-from asrdenoise.guide.mixtures import Mixer
+from asrdenoise.guide.mixtures import Batch, Mixer
 from asrdenoise.guide.muon import Muon
-from asrdenoise.guide.network import Guide
-from asrdenoise.guide.trainable import Network, States
+from asrdenoise.guide.network import LATE_FRAMES, Guide
+from asrdenoise.guide.objective import Objective
+from asrdenoise.guide.trainable import Memory, Network
 
 _EXAMPLES, _FRAMES = 24, 320
 # Mixing a batch costs nearly as much as learning from it, so each comes back this much later.
 _REPEAT_AFTER = 16
 _WARM_UP_STEPS = 30
-_COMPRESSION, _LEVEL_FLOOR = 0.15, 0.06
-# Speech that is removed costs a recognizer more than noise that is left.
-_LOST_SPEECH_COST = 2.5
-_EARLY_WEIGHT = 0.5
+_NAMER_PACE = 5
 
 
 def train_guide(
@@ -48,24 +44,31 @@ def train_guide(
     for name, parameter in network.named_parameters():
         is_inner = parameter.ndim == 2 and "output" not in name
         (inner if is_inner else outer).append(parameter)
-    adam = torch.optim.AdamW(outer, betas=(0.9, 0.98), weight_decay=0.0)
+    # While it learns, the network also names the state of each step. Gains alone teach it slowly.
+    namer = nn.utils.skip_init(nn.Linear, network.encoder.out_features, mixers[0].state_count)
+    for parameter in namer.parameters():
+        nn.init.zeros_(parameter)
+    groups = [{"params": outer, "pace": 1}, {"params": namer.parameters(), "pace": _NAMER_PACE}]
+    adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0)
+    parameters = [*network.parameters(), *namer.parameters()]
     generators = np.random.default_rng(seed).spawn(len(mixers))
     bar = tqdm(range(steps), "guide", disable=None if progress else True)
     with _two_threads() as pool:
         bfloat16 = _product_seconds(torch.bfloat16) < 0.8 * _product_seconds(torch.float32)
         muons = [Muon(each, torch.bfloat16 if bfloat16 else torch.float32) for each in inner]
         halves = [
-            _gradients(network, mixer, rng, bfloat16)
+            _gradients(network, namer, mixer, rng, bfloat16)
             for mixer, rng in zip(mixers, generators, strict=True)
         ]
         for step in bar:
             (loss, first), (other_loss, second) = pool.map(next, halves)
-            for parameter, one, other in zip(network.parameters(), first, second, strict=True):
+            for parameter, one, other in zip(parameters, first, second, strict=True):
                 parameter.grad = (one + other) / 2
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             decay = min(1, 1.25 * (1 - step / steps))
             rate = learning_rate * min(1, (step + 1) / _WARM_UP_STEPS) * decay
-            adam.param_groups[0]["lr"] = rate
+            for group in adam.param_groups:
+                group["lr"] = rate * group["pace"]
             adam.step()
             list(pool.map(Muon.step, muons, repeat(rate)))
             bar.set_postfix(loss=f"{(loss + other_loss) / 2:.4f}", refresh=False)
@@ -94,8 +97,8 @@ def _product_seconds(precision: torch.dtype) -> float:
     return min(timeit.repeat(lambda: matrix @ matrix, number=1))
 
 
-def _batches(mixer: Mixer, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats, Floats]]:
-    recent: deque[tuple[Floats, Floats, Floats]] = deque(maxlen=_REPEAT_AFTER)
+def _batches(mixer: Mixer, rng: np.random.Generator) -> Iterator[Batch]:
+    recent: deque[Batch] = deque(maxlen=_REPEAT_AFTER)
     while True:
         recent.append(mixer.batch(_EXAMPLES, _FRAMES, rng))
         yield recent[-1]
@@ -104,37 +107,18 @@ def _batches(mixer: Mixer, rng: np.random.Generator) -> Iterator[tuple[Floats, F
 
 
 def _gradients(
-    network: Network, mixer: Mixer, rng: np.random.Generator, bfloat16: bool
+    network: Network, namer: nn.Module, mixer: Mixer, rng: np.random.Generator, bfloat16: bool
 ) -> Iterator[tuple[float, tuple[torch.Tensor, ...]]]:
     """Batch after batch, the loss and its gradients at the weights that the network then has."""
-    states: States = []
+    objective = Objective(mixer, _FRAMES - LATE_FRAMES, rng)
+    parameters = [*network.parameters(), *namer.parameters()]
+    memory: Memory = []
     for batch in _batches(mixer, rng):
-        inputs, noisy, clean = map(torch.from_numpy, batch)
-        # A few examples inherit a state, so that the network copes with endless streams.
-        for output, cell in states:
+        # A few examples inherit a memory, so that the network copes with endless streams.
+        for output, cell in memory:
             output[:, _EXAMPLES // 6 :] = cell[:, _EXAMPLES // 6 :] = 0
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
-            early, late, states = network(inputs, states)
-        loss = _loss(late, noisy, clean, mixer.rate)
-        loss = loss + _EARLY_WEIGHT * _loss(early, noisy, clean, mixer.rate)
-        yield loss.item(), torch.autograd.grad(loss, list(network.parameters()))
-
-
-def _loss(gains: torch.Tensor, noisy: torch.Tensor, clean: torch.Tensor, rate: int) -> torch.Tensor:
-    """The squared error of compressed band magnitudes, each relative to its clean speech level."""
-    bands = standard_bands(rate)
-    # Gains are interpolated to bins before a recognizer's filters see them, which blurs them.
-    blur = bands.to_bins(rate, round(rate / BIN_HZ)) @ bands.filters.T / bands.filters.sum(axis=1)
-    gains = gains[:, :, : len(bands)] @ torch.from_numpy(blur)
-    power = clean.square().mean(dim=1, keepdim=True)
-    overall = power.mean(dim=2, keepdim=True) + 1e-8
-    level = (power + 1e-4 * overall).sqrt()
-    # A band that this voice's recording lacks says nothing of what other speech has there.
-    covered = power / (power + 1e-5 * overall)
-    noisy, clean = (each[:, : gains.shape[1]] / level for each in (noisy, clean))
-    error = (gains * noisy + _LEVEL_FLOOR) ** _COMPRESSION - (clean + _LEVEL_FLOOR) ** _COMPRESSION
-    error = error * covered / _COMPRESSION
-    static = error.square() * torch.where(error < 0, _LOST_SPEECH_COST, 1.0)
-    # Recognizers read deltas as well.
-    loss: torch.Tensor = static.mean() + (error[:, 3:] - error[:, :-3]).square().mean()
-    return loss
+            outputs = network(torch.from_numpy(batch.inputs), memory)
+            named = namer(outputs.units)
+        loss, memory = objective(outputs, named.float(), batch), outputs.memory
+        yield loss.item(), torch.autograd.grad(loss, parameters, materialize_grads=True)

@@ -10,7 +10,7 @@ from asrdenoise.analysis import BUILTIN_FOLDER, standard_bands
 from asrdenoise.cli import main
 from asrdenoise.dictionary import builtin_dictionary
 from asrdenoise.dictionary.recording import NoiseTracker
-from asrdenoise.dictionary.sampling import joined, sample_pieces
+from asrdenoise.dictionary.sampling import sample_pieces
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -44,16 +44,6 @@ def test_sampling_is_bounded_and_spread_over_a_long_recording():
     ramp = np.linspace(0, 1, 600 * 8000, dtype=np.float32)
     starts = [p.samples[0] for p in sample_pieces([Clip(ramp, 8000)], 60, np.random.default_rng(0))]
     assert max(starts) - min(starts) > 0.5
-
-
-def test_words_of_one_recording_join_into_passages():
-    words = [Clip("a.wav", None, *times, "word") for times in [(5, 6), (0, 1), (1.2, 2)]]
-    passages = joined([*words, Clip("b.wav")])
-    assert [(p.start, p.end, p.group) for p in passages] == [
-        (0, 2, None),
-        (5, 6, None),
-        (0, None, None),
-    ]
 
 
 @pytest.mark.parametrize(
