@@ -34,7 +34,7 @@ class Listener:
         self._cosines = torch.tensor(cosine_transform(bands, _CEPSTRA, orthonormal=True).T).float()
         # Mean removal and deltas are linear, so what they make of the identity is their matrix.
         over_time = add_deltas(np.eye(frames, dtype=np.float32) - 1 / frames)
-        self._over_time = torch.from_numpy(over_time).reshape(-1, frames)
+        self._over_time = torch.from_numpy(over_time).reshape(frames, -1, frames)
         features, states = self._features(clean).flatten(0, 1), states.flatten()
         spread = features.std(dim=0) + 1e-6
         by_state = [(features[states == state] / spread).numpy() for state in range(count)]
@@ -53,7 +53,7 @@ class Listener:
     def _features(self, magnitudes: torch.Tensor) -> torch.Tensor:
         """Cepstra less their mean, with deltas and accelerations."""
         cepstra = (magnitudes + _BACKGROUND).log() @ self._cosines
-        return (self._over_time @ cepstra).reshape(*cepstra.shape[:2], -1)
+        return torch.einsum("fdg,egc->efdc", self._over_time, cepstra).flatten(2)
 
 
 def _fitted(by_state: list[np.ndarray]) -> Iterable[torch.Tensor]:

@@ -1,10 +1,11 @@
 """Rebuilds what ships in asrdenoise/builtin and data. README.md beside this file tells how."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
 import numpy as np
-from material import material, mixers
+from material import material
 from sources import RATE, VOICES, debian_files, decode_g722, fetch
 
 from asrdenoise import Clip, build_dictionary
@@ -13,17 +14,17 @@ from asrdenoise.guide.noises import babble, clatter, machine, unit_rms
 from asrdenoise.io.audio import resample, write_audio
 
 DATA_FOLDER = Path(__file__).parents[2] / "data"
-GUIDE_STEPS = 22_000
+SPECTRAL_STEPS, PHONE_STEPS = 22_000, 4_000
 
 
 def dictionaries(work: Path) -> None:
     recordings = material(work)
 
-    def clips(kind: str, group: str | None) -> list[Clip]:
-        return [Clip(x / np.abs(x).max(), RATE, group=group) for x in recordings[kind]]
+    def clips(tracks: list[np.ndarray], group: str | None) -> list[Clip]:
+        return [Clip(x / np.abs(x).max(), RATE, group=group) for x in tracks]
 
-    speech = clips("speech", None)
-    noise = [clip for kind in recordings if kind != "speech" for clip in clips(kind, kind)]
+    speech = clips(recordings.speech, None)
+    noise = [clip for kind, tracks in recordings.noises.items() for clip in clips(tracks, kind)]
     for rate in (8000, RATE):
         build_dictionary(
             speech, noise, sample_rate=rate, scorer=True, guide_steps=0, progress=True
@@ -33,7 +34,12 @@ def dictionaries(work: Path) -> None:
 def guide(work: Path) -> None:
     from asrdenoise.guide.training import train_guide
 
-    trained = train_guide(mixers(material(work)), GUIDE_STEPS, progress=True)
+    mixers = material(work).mixers()
+    unlabelled = tuple(replace(mixer, states=()) for mixer in mixers)
+    start = train_guide(unlabelled, SPECTRAL_STEPS, progress=True)
+    trained = train_guide(
+        mixers, PHONE_STEPS, start=start, learning_rate=1.5e-3, seed=1, progress=True
+    )
     trained.save(BUILTIN_FOLDER / "guide.npz")
 
 
@@ -44,7 +50,7 @@ def sample(work: Path) -> None:
     words = decode_g722([files[int(digit)] for digit in "4179"])
     speech = np.pad(np.concatenate(words), RATE // 2)
     others = fetch(work, {name: VOICES[name] for name in ("asterisk-it", "asterisk-fr")})
-    crowd = [said for voice in others.values() for said in voice]
+    crowd = [said.samples for voice in others.values() for said in voice]
     size = len(speech)
     noise = sum(babble(size, RATE, rng, crowd) for _ in range(3))
     noise = unit_rms(noise + 0.3 * machine(size, RATE, rng) + 0.5 * clatter(size, RATE, rng))

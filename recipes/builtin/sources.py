@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from pydoc_data.topics import topics
+from typing import NamedTuple
 
 import numpy as np
 from tqdm import tqdm
@@ -20,9 +21,16 @@ from tqdm import tqdm
 from asrdenoise.io.audio import read_audio, resample, write_audio
 
 RATE = 16000
-Recordings = Iterator[np.ndarray]
 _NOT_SPEECH = re.compile(r"silence|beep|tone|tt-monkeys|confbridge-(join|leave)")
 _MONTHS = "January February March April May June July August September October November December"
+
+
+class Recording(NamedTuple):
+    samples: np.ndarray
+    text: str = ""
+
+
+Recordings = Iterator[Recording]
 
 
 def debian_files(work: Path, package: str, pattern: str) -> list[Path]:
@@ -37,7 +45,8 @@ def debian_files(work: Path, package: str, pattern: str) -> list[Path]:
 
 def g722(package: str, work: Path) -> Recordings:
     files = debian_files(work, package, "*.g722")
-    yield from decode_g722(f for f in files if not _NOT_SPEECH.search(f"{f.parent.name}/{f.name}"))
+    speech = (file for file in files if not _NOT_SPEECH.search(f"{file.parent.name}/{file.name}"))
+    yield from map(Recording, decode_g722(speech))
 
 
 def decode_g722(files: Iterable[Path]) -> list[np.ndarray]:
@@ -51,7 +60,7 @@ def decode_g722(files: Iterable[Path]) -> list[np.ndarray]:
 
 def packaged(package: str, pattern: str, work: Path) -> Recordings:
     for path in debian_files(work, package, pattern):
-        yield resample(*read_audio(path), RATE)
+        yield Recording(resample(*read_audio(path), RATE))
 
 
 def sentences(seed: str) -> Iterator[str]:
@@ -81,7 +90,7 @@ def piper(name: str, work: Path) -> Recordings:
     for text in sentences(name):
         manner = SynthesisConfig(length_scale=rng.uniform(0.85, 1.35))
         parts = [chunk.audio_float_array for chunk in voice.synthesize(text, manner)]
-        yield resample(np.concatenate(parts), voice.config.sample_rate, RATE)
+        yield Recording(resample(np.concatenate(parts), voice.config.sample_rate, RATE), text)
 
 
 def kokoro_styles(work: Path) -> dict[str, np.ndarray]:
@@ -129,14 +138,14 @@ def kokoro(work: Path) -> Recordings:
         }
         spoken = session.run(None, inputs)[0].ravel()
         sounding = np.flatnonzero(np.abs(spoken) > np.abs(spoken).max() / 1000)
-        yield resample(spoken[sounding[0] : sounding[-1]], 24000, RATE)
+        yield Recording(resample(spoken[sounding[0] : sounding[-1]], 24000, RATE), text)
 
 
 def flite(name: str, work: Path) -> Recordings:
     spoken = work / "flite.wav"
     for text in sentences(name):
         subprocess.run(["flite", "-voice", name, "-t", text, "-o", spoken], check=True)
-        yield resample(*read_audio(spoken), RATE)
+        yield Recording(resample(*read_audio(spoken), RATE), text)
 
 
 # name: (source, the most minutes to take)
@@ -161,24 +170,28 @@ NOISES: dict[str, Source] = {
 }
 
 
-def fetch(work: Path, sources: dict[str, Source]) -> dict[str, list[np.ndarray]]:
+def fetch(work: Path, sources: dict[str, Source]) -> dict[str, list[Recording]]:
     """Each source's recordings. A source that is already under ``work`` is not fetched again."""
     recordings = {}
     for name, (source, minutes) in tqdm(sources.items(), "sources"):
         folder = work / "audio" / name
         if not folder.exists():
             _store(source(work), minutes, folder)
-        recordings[name] = [read_audio(path)[0] for path in sorted(folder.glob("*.wav"))]
+        recordings[name] = [
+            Recording(read_audio(path)[0], path.with_suffix(".txt").read_text(encoding="utf-8"))
+            for path in sorted(folder.glob("*.wav"))
+        ]
     return recordings
 
 
-def _store(recordings: Iterable[np.ndarray], minutes: float, folder: Path) -> None:
+def _store(recordings: Recordings, minutes: float, folder: Path) -> None:
     unfinished = folder.with_suffix(".partial")
     shutil.rmtree(unfinished, ignore_errors=True)
     samples_left = minutes * 60 * RATE
-    for number, samples in enumerate(recordings):
+    for number, (samples, text) in enumerate(recordings):
         if samples.any():
             write_audio(unfinished / f"{number:05}.wav", samples * 0.7 / abs(samples).max(), RATE)
+            (unfinished / f"{number:05}.txt").write_text(text, encoding="utf-8")
         if (samples_left := samples_left - len(samples)) <= 0:
             break
     unfinished.rename(folder)
