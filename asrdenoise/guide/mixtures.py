@@ -39,7 +39,7 @@ class Batch(NamedTuple):
     states: Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mixer:
     """Draws mixtures at ``rate``, 8000 or 16000, from recordings at ``source_rate``.
 

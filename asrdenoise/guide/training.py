@@ -51,14 +51,17 @@ def train_guide(
     groups = [{"params": outer, "pace": 1}, {"params": namer.parameters(), "pace": _NAMER_PACE}]
     adam = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.0)
     parameters = [*network.parameters(), *namer.parameters()]
-    generators = np.random.default_rng(seed).spawn(len(mixers))
+    rng = np.random.default_rng(seed)
     bar = tqdm(range(steps), "guide", disable=None if progress else True)
     with _two_threads() as pool:
         bfloat16 = _product_seconds(torch.bfloat16) < 0.8 * _product_seconds(torch.float32)
         muons = [Muon(each, torch.bfloat16 if bfloat16 else torch.float32) for each in inner]
+        objectives = {
+            mixer: Objective(mixer, _FRAMES - LATE_FRAMES, rng) for mixer in dict.fromkeys(mixers)
+        }
         halves = [
-            _gradients(network, namer, mixer, rng, bfloat16)
-            for mixer, rng in zip(mixers, generators, strict=True)
+            _gradients(network, namer, objectives[mixer], _batches(mixer, own_rng), bfloat16)
+            for mixer, own_rng in zip(mixers, rng.spawn(len(mixers)), strict=True)
         ]
         for step in bar:
             (loss, first), (other_loss, second) = pool.map(next, halves)
@@ -107,13 +110,16 @@ def _batches(mixer: Mixer, rng: np.random.Generator) -> Iterator[Batch]:
 
 
 def _gradients(
-    network: Network, namer: nn.Module, mixer: Mixer, rng: np.random.Generator, bfloat16: bool
+    network: Network,
+    namer: nn.Module,
+    objective: Objective,
+    batches: Iterator[Batch],
+    bfloat16: bool,
 ) -> Iterator[tuple[float, tuple[torch.Tensor, ...]]]:
     """Batch after batch, the loss and its gradients at the weights that the network then has."""
-    objective = Objective(mixer, _FRAMES - LATE_FRAMES, rng)
     parameters = [*network.parameters(), *namer.parameters()]
     memory: Memory = []
-    for batch in _batches(mixer, rng):
+    for batch in batches:
         # A few examples inherit a memory, so that the network copes with endless streams.
         for output, cell in memory:
             output[:, _EXAMPLES // 6 :] = cell[:, _EXAMPLES // 6 :] = 0

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.solvers.active_set import solve_batch
 from asrdenoise.solvers.protocol import Problem, Solution
 from asrdenoise.solvers.ranges import require_nonnegative
@@ -24,8 +23,7 @@ class ElasticNet:
     max_iterations: int = 500
 
     def __post_init__(self) -> None:
-        if not (self.l1 >= 0 and self.l2 >= 0):
-            raise AsrDenoiseError(f"l1 and l2 are {self.l1} and {self.l2}; use values of 0 or more")
+        require_nonnegative(self, "l1", "l2")
         if self.tolerance is not None:
             require_nonnegative(self, "tolerance")
 

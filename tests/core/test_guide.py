@@ -47,6 +47,26 @@ def test_adaptation_learns_a_noise_that_passes_for_speech(clean, hiss, tmp_path)
     assert errors[0] < 0.9 * errors[1]
 
 
+@pytest.mark.usefixtures("trainable")
+def test_timed_labels_reach_the_adaptation(clean, monkeypatch):
+    from asrdenoise.guide import objective
+
+    monkeypatch.setattr(objective, "_LISTENER_BATCHES", 1)
+    words = [
+        Clip(take, 8000, start, start + 0.9, group)
+        for take in np.tile(clean, (10, 1))
+        for start, group in [(0.5, "four"), (1.4, "one")]
+    ]
+
+    def adapted():
+        return build_dictionary(words, speech_atoms=4, guide_steps=2).guide.weights["late_output"]
+
+    heard = adapted()
+    np.testing.assert_array_equal(heard, adapted())
+    monkeypatch.setattr(objective, "_HEARD_WEIGHT", 0)
+    assert not np.array_equal(heard, adapted())
+
+
 def test_little_speech_keeps_the_built_in_guide(small_dictionary):
     assert Denoiser(small_dictionary).guide is builtin_guide()
 

@@ -43,3 +43,22 @@ def test_states_are_recognised_through_any_channel_and_unheard_ones_never(spoken
     assert (scores.argmax(dim=2) == states).float().mean() > 0.85
     assert scores.isfinite().all()
     assert scores.argmax(dim=2).max() == 2
+
+
+def test_the_objective_prefers_ideal_gains_and_skips_unknown_frames(clean, hiss):
+    from asrdenoise.guide.mixtures import UNKNOWN, Mixer
+    from asrdenoise.guide.objective import Objective
+    from asrdenoise.guide.trainable import Outputs
+
+    rng = np.random.default_rng(0)
+    labels = np.minimum(np.arange(len(clean) // 80 + 1) // 10, 30)
+    mixer = Mixer([clean], {"recorded": [hiss(len(clean), 0.1)]}, 8000, 8000, [labels])
+    objective, batch = Objective(mixer, 60, rng), mixer.batch(16, 60, rng)
+    unknown = batch._replace(states=np.full_like(batch.states, UNKNOWN))
+    ideal = torch.tensor(np.minimum(batch.clean / (batch.noisy + 1e-9), 1))
+
+    def cost_of_labels(gains):
+        outputs, named = Outputs(gains, gains, None, []), torch.zeros(16, 30, 31)
+        return objective(outputs, named, batch) - objective(outputs, named, unknown)
+
+    assert 0 < cost_of_labels(ideal) < 0.9 * cost_of_labels(torch.ones_like(ideal))
