@@ -52,7 +52,7 @@ def build_dictionary(
     atoms are used. ``sample_rate``, 8000 or 16000, defaults to what the speech covers.
     ``scorer`` also trains the network that the ``dsn-wsomp`` solver needs. Where PyTorch is
     installed, the guide is adapted too, for ``guide_steps`` steps; 0 keeps the built-in one.
-    Timed clips whose groups are words or phones also teach it to keep those apart.
+    It learns to keep apart the words or phones that timed clips name, or else those that it hears.
     """
     if method not in METHODS:
         raise AsrDenoiseError(f"unknown method {method!r}; use {' or '.join(METHODS)}")

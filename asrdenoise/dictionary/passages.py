@@ -18,6 +18,8 @@ _LONGEST_PAUSE_SECONDS = 1.0
 _LONGEST_WORD_SECONDS = 1.5
 _STATE_SECONDS, _MOST_STATES_A_LABEL = 0.045, 8
 _MOST_STATES, _LEAST_EXAMPLES = 256, 10
+# With less than this, as in a large vocabulary, the phones that the guide hears serve better.
+_LEAST_COVERED = 0.9
 
 
 def joined(clips: Sequence[Clip]) -> list[Clip]:
@@ -39,7 +41,7 @@ def frame_states(pieces: Sequence[Piece], clips: Sequence[Clip]) -> list[Ints]:
     A label's states are equal parts of it.
     """
     numbers = _state_numbers(clips)
-    if not numbers:
+    if sum(clip.group in numbers for clip in clips) < _LEAST_COVERED * len(clips):
         return []
     recordings, by_piece = _by_recording(clips), []
     for piece in pieces:

@@ -33,19 +33,23 @@ def adapt_guide(
     seed: int,
     progress: bool,
 ) -> Guide | None:
-    """The built-in guide trained further, or None if by default there is too little speech."""
+    """The built-in guide trained further, or None if by default there is too little speech.
+
+    ``states`` tell what is said in ``speech``. If there are none, the guide finds its own.
+    """
     seconds = sum(map(len, speech)) / rate
     if steps is None and seconds < LEAST_SECONDS:
         return None
     from asrdenoise.guide.mixtures import Mixer
     from asrdenoise.guide.noises import synthetic_noises
+    from asrdenoise.guide.phones import phone_states
     from asrdenoise.guide.training import train_guide
 
     # Synthetic noise stays in the mix, so that the guide keeps working on noise it was not given.
     noises = synthetic_noises(speech, rate, 25, np.random.default_rng(seed))
     if noise:
         noises["recorded"] = list(noise)
-    mixer = Mixer(speech, noises, rate, rate, states)
+    mixer = Mixer(speech, noises, rate, rate, states or phone_states(builtin_guide(), speech, rate))
     return train_guide(
         (mixer, mixer),
         steps or min(_MOST_STEPS, round(seconds / 2)),

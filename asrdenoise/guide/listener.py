@@ -66,8 +66,7 @@ def _fitted(by_state: list[np.ndarray]) -> Iterable[torch.Tensor]:
         model = GaussianMixture(
             _GAUSSIANS, covariance_type="diag", max_iter=10, reg_covar=1e-3, random_state=0
         )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             model.fit(rows[:_MOST_FRAMES].astype(float))
         weights[:, state], means[:, state] = np.log(model.weights_), model.means_
         variances[:, state] = np.maximum(model.covariances_, _VARIANCE_FLOOR)

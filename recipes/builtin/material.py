@@ -8,7 +8,7 @@ import numpy as np
 import scipy.fft
 import scipy.signal
 import soxr
-from phones import phone_states
+from alignment import aligned_states
 from sources import NOISES, RATE, VOICES, fetch
 from tqdm import tqdm
 
@@ -57,7 +57,7 @@ def speakers(work: Path, rng: np.random.Generator) -> dict[str, list[np.ndarray]
     utterances, states = [], []
     for name, recordings in tqdm(fetch(work, VOICES).items(), "speakers"):
         samples_left = _SECONDS_A_VOICE[name.split("-")[0]] * RATE * (2 if name in _MALE else 1)
-        aligned = [phone_states(each) for each in recordings]
+        aligned = [aligned_states(each) for each in recordings]
         while samples_left > 0:
             said = recordings[chosen := rng.integers(len(recordings))].samples
             start = rng.integers(max(1, len(said) - 6 * RATE))

@@ -1,6 +1,5 @@
 """Rebuilds what ships in asrdenoise/builtin and data. README.md beside this file tells how."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -14,7 +13,6 @@ from asrdenoise.guide.noises import babble, clatter, machine, unit_rms
 from asrdenoise.io.audio import resample, write_audio
 
 DATA_FOLDER = Path(__file__).parents[2] / "data"
-SPECTRAL_STEPS, PHONE_STEPS = 22_000, 4_000
 
 
 def dictionaries(work: Path) -> None:
@@ -32,15 +30,9 @@ def dictionaries(work: Path) -> None:
 
 
 def guide(work: Path) -> None:
-    from asrdenoise.guide.training import train_guide
+    from stages import train_in_stages
 
-    mixers = material(work).mixers()
-    unlabelled = tuple(replace(mixer, states=()) for mixer in mixers)
-    start = train_guide(unlabelled, SPECTRAL_STEPS, progress=True)
-    trained = train_guide(
-        mixers, PHONE_STEPS, start=start, learning_rate=1.5e-3, seed=1, progress=True
-    )
-    trained.save(BUILTIN_FOLDER / "guide.npz")
+    train_in_stages(material(work)).save(BUILTIN_FOLDER / "guide.npz")
 
 
 def sample(work: Path) -> None:

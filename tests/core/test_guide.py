@@ -7,7 +7,9 @@ from asrdenoise import AsrDenoiseError, Clip, Denoiser, Dictionary, build_dictio
 from asrdenoise.analysis import spectrogram, standard_bands
 from asrdenoise.guide import Guide, adaptation, builtin_guide
 from asrdenoise.guide.inputs import GuideInputs
+from asrdenoise.guide.mixtures import PAUSE
 from asrdenoise.guide.network import GuideStream
+from asrdenoise.resampling import resample
 
 
 @pytest.fixture
@@ -65,6 +67,19 @@ def test_timed_labels_reach_the_adaptation(clean, monkeypatch):
     np.testing.assert_array_equal(heard, adapted())
     monkeypatch.setattr(objective, "_HEARD_WEIGHT", 0)
     assert not np.array_equal(heard, adapted())
+
+
+@pytest.mark.usefixtures("trainable")
+def test_heard_phones_follow_the_speech_and_not_its_rate_or_level(clean):
+    from asrdenoise.guide.phones import phone_states
+
+    (narrow,) = phone_states(builtin_guide(), [clean], 8000)
+    (wide,) = phone_states(builtin_guide(), [resample(clean, 8000, 16000) / 100], 16000)
+    assert len(narrow) == len(wide) == len(clean) // 80 + 1
+    assert np.mean(narrow == wide) > 0.7
+    assert np.mean(narrow[:45] == PAUSE) > 0.9
+    # Four digits have a dozen phones, of three states each.
+    assert 15 < len(set(narrow)) < 70
 
 
 def test_little_speech_keeps_the_built_in_guide(small_dictionary):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -59,8 +61,14 @@ def test_a_word_passes_through_its_states_in_order():
 
 def test_a_rare_word_is_unknown_and_not_a_pause():
     clips = tone_words(8000)
-    clips[0] = Clip(clips[0].source, 8000, 0.1, 0.4, "rare")
+    clips[0] = replace(clips[0], group="rare")
     assert (states_of(clips)[1][0][10:40] == UNKNOWN).all()
+
+
+def test_labels_that_are_mostly_rare_are_not_used():
+    clips = tone_words(8000)
+    clips[::2] = [replace(clip, group=f"word {clip.start}") for clip in clips[::2]]
+    assert states_of(clips)[1] == []
 
 
 @pytest.mark.parametrize("seconds", [None, 3])

@@ -24,7 +24,7 @@ def _aligner() -> Decoder:
     return Decoder(lm=None, bestpath=False, loglevel="FATAL")
 
 
-def phone_states(recording: Recording) -> np.ndarray:
+def aligned_states(recording: Recording) -> np.ndarray:
     """A state for every 10 ms. All are ``UNKNOWN`` where the text cannot be aligned."""
     aligner, words = _aligner(), re.findall(r"\w+", recording.text.lower())
     padded = np.pad(recording.samples, _MARGIN_FRAMES * RATE // FRAME_RATE)
