@@ -9,11 +9,12 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
-import scipy.fft
 
 from asrdenoise.arrays import Floats
 from asrdenoise.features.filters import mel_spaced
 from asrdenoise.features.framing import Framer
+from asrdenoise.products import sparse_product
+from asrdenoise.spectra import magnitude_spectra
 
 BIN_HZ = 31.25
 FRAME_RATE = 100
@@ -51,15 +52,15 @@ class Bands:
 
     def __call__(self, spectra: Floats) -> Floats:
         """Band magnitudes, (..., bands), from bin magnitudes."""
-        flat = spectra.reshape(-1, spectra.shape[-1]) @ self.filters.T
-        return flat.reshape(*spectra.shape[:-1], len(self))
+        by_bin = np.ascontiguousarray(spectra.reshape(-1, spectra.shape[-1]).T, np.float32)
+        return sparse_product(self.filters, by_bin).T.copy().reshape(*spectra.shape[:-1], len(self))
 
     @lru_cache(maxsize=32)  # noqa: B019  (a few small banks may outlive their dictionaries)
     def to_bins(self, rate: int, fft_size: int) -> Floats:
         """The map, (bands, bins), that interpolates a gain to another FFT's bins."""
         hertz = np.fft.rfftfreq(fft_size, 1 / rate)
         rows = [np.interp(hertz, self.centres, band) for band in np.eye(len(self))]
-        return np.array(rows, np.float32)
+        return np.array(rows, np.float32, order="F")
 
 
 @lru_cache
@@ -107,12 +108,12 @@ class Analyzer:
 
     def take(self) -> Floats:
         """The spectra of all frames that are complete."""
-        frames = self.framer.take(self.framer.ready).transpose(0, 2, 1)
-        windowed = np.multiply(frames, self._window, order="C")
-        spectra: Floats = np.abs(scipy.fft.rfft(windowed)[..., : self._bins])
-        if missing := self._bins - spectra.shape[-1]:
-            spectra = np.pad(spectra, ((0, 0), (0, 0), (0, missing)))
-        return spectra
+        count, length, channels = (frames := self.framer.take(self.framer.ready)).shape
+        rows = frames.transpose(0, 2, 1).reshape(count * channels, length)
+        by_bin = magnitude_spectra(rows, self._window)[: self._bins]
+        if missing := self._bins - len(by_bin):
+            by_bin = np.pad(by_bin, ((0, missing), (0, 0)))
+        return by_bin.T.reshape(count, channels, self._bins)
 
 
 def spectrogram(samples: Floats, rate: int, bandwidth: int) -> Floats:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import config
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import register_jitable
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -11,6 +13,9 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Sums may be reordered, which lets them vectorise; infinities and NaN keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy"}
+# numba can be told to compile for another processor than this one.
+_CHOSEN_FEATURES = getattr(config, "CPU_FEATURES", None)
+PROCESSOR_FEATURES: str = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
 
 
 def kernel(function: _Function) -> _Function:

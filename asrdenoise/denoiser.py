@@ -130,7 +130,8 @@ class Denoiser:
         config = self.feature_config(rate)
         stages = postprocess.stages(config, self.deltas, self.normalize)
         estimator = self.estimator(rate, config.high_hz)
-        return Stream(rate, FeatureExtractor(config, rate), estimator, stages)
+        extractor = FeatureExtractor(config, rate, denoised=estimator is not None)
+        return Stream(rate, extractor, estimator, stages)
 
     def _finished(self, blocks: Iterable[Floats], sample_rate: int) -> Iterator[Floats]:
         config = self.feature_config(sample_rate)

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from asrdenoise.arrays import Floats
+from asrdenoise.arrays import Bools, Floats
 from asrdenoise.compiled import kernel
 from asrdenoise.dictionary.partitioned import Dictionary
 from asrdenoise.dictionary.recording import NoiseTracker
 from asrdenoise.errors import AsrDenoiseError
-from asrdenoise.products import sparse_product
+from asrdenoise.products import add_rows, copy_row, list_nonzeros
 from asrdenoise.recombine import Recombiner, combination_weights
 from asrdenoise.settings import FitSettings
 from asrdenoise.solvers.protocol import OwnAtoms, Problem, Solver
@@ -69,7 +69,8 @@ class FitPass:
             coefficients, speech, noise = fit_cepstra(problem, self._bands, self._solve)
         else:
             coefficients = self._solve(problem)
-            speech, noise = _parts(problem, coefficients)
+            basis = problem.basis
+            speech, noise = _parts(coefficients, basis.atoms, basis.background, own.periods)
         if self._observer:
             self._observer(coefficients, speech * norms[:, None], noise * norms[:, None])
         floor = np.float32(self._settings.floor)
@@ -89,15 +90,6 @@ class FitPass:
         if coefficients.shape != expected or not np.isfinite(coefficients.sum()):
             raise AsrDenoiseError(f"the solver must return finite coefficients of shape {expected}")
         return coefficients
-
-
-def _parts(problem: Problem, coefficients: Floats) -> tuple[Floats, Floats]:
-    basis = problem.basis
-    speech = sparse_product(coefficients, basis.atoms, ~basis.background)
-    noise = sparse_product(coefficients, basis.atoms, basis.background)
-    if problem.own is not None:
-        _add_own(noise, coefficients, problem.own.atoms)
-    return speech, noise
 
 
 @kernel
@@ -124,14 +116,30 @@ def _unit_windows(windows: Floats) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _add_own(noise: Floats, coefficients: Floats, atoms: Floats) -> None:
-    first = coefficients.shape[1] - atoms.shape[1]
-    for window in range(len(noise)):
-        for atom in range(atoms.shape[1]):
-            factor = coefficients[window, first + atom]
-            if factor != 0:
-                for cell in range(noise.shape[1]):
-                    noise[window, cell] += factor * atoms[window, atom, cell]
+def _parts(
+    coefficients: Floats, atoms: Floats, background: Bools, periods: Floats
+) -> tuple[Floats, Floats]:
+    """Each window's speech and noise, at the cost of its few active atoms."""
+    stored, (_, own, bands), one = len(atoms), periods.shape, np.float32(1)
+    speech = np.zeros((len(coefficients), atoms.shape[1]), np.float32)
+    noise, steady = np.empty_like(speech), np.empty(bands, np.float32)
+    chosen, factors = np.empty((2, stored), np.int32), np.empty((2, stored), np.float32)
+    for window, row in enumerate(coefficients):
+        steady.fill(0)
+        for atom in range(own):
+            for band in range(bands):
+                steady[band] += row[stored + atom] * periods[window, atom, band]
+        for start in range(0, noise.shape[1], bands):
+            copy_row(noise[window, start:], steady)
+        spoken = noisy = 0
+        for slot in range(list_nonzeros(row[:stored], chosen[0], factors[0])):
+            atom, factor = chosen[0, slot], factors[0, slot]
+            chosen[0, spoken] = chosen[1, noisy] = atom
+            factors[0, spoken] = factors[1, noisy] = factor
+            spoken, noisy = spoken + (not background[atom]), noisy + background[atom]
+        add_rows(speech[window], atoms, chosen[0], factors[0], spoken, one)
+        add_rows(noise[window], atoms, chosen[1], factors[1], noisy, one)
+    return speech, noise
 
 
 @kernel

@@ -28,8 +28,6 @@ class GainEstimator:
         self.multichannel = bool(getattr(solver, "multichannel", False))
         self._band_scale = dictionary.band_scale
         self._settings = settings
-        # The fit's gains come back coupled to the noisy features, and the guide's must be too.
-        self._uncoupled = 1 - settings.coupling if settings.combine == "coupled" else 1
         self._guide = GuideStream(guide, self.bands) if guide else None
         self._unguided, self._early, self._late = Backlog(), Backlog(), Backlog()
         self._noisy, self._back_off = Backlog(), BackOff(LATE_FRAMES)
@@ -53,19 +51,17 @@ class GainEstimator:
             return np.exp(self._fit(scaled, last=last))
         self._back_off.foresee(scaled[:, 0])
         early, late = self._guide.push(spectra[:, 0], magnitudes[:, 0], last=last)
-        early, late = (
-            settings.guide_floor + (1 - settings.guide_floor) * gains
-            for gains in (early, np.maximum(late, 0) ** settings.guide_power)
-        )
-        early = settings.guide_first * np.log(early)
+        early = settings.guide_first * np.log(settings.early_gain(early))
+        late = settings.late_gain(np.maximum(late, 0))
         scaled = self._unguided.exchange(scaled, len(early))
         fitted = self._fit(scaled * np.exp(early)[:, None], last=last)
-        fitted += self._uncoupled * self._early.exchange(early, len(fitted))
+        # The fit's gains come back coupled to the noisy features, and the guide's must be too.
+        fitted += settings.uncoupled * self._early.exchange(early, len(fitted))
         late = self._late.exchange(late, len(fitted))
         # The guide is most reliable where it finds little noise, and there the fit would only
         # carve speech that its atoms do not match.
         share = settings.guide_share + (1 - settings.guide_share) * late
-        gains = np.exp(share * self._uncoupled * np.log(late) + (1 - share) * fitted)
+        gains = np.exp(share * settings.uncoupled * np.log(late) + (1 - share) * fitted)
         noisy = self._noisy.exchange(scaled[:, 0], len(gains))
         return self._back_off.raised(sharpened(gains, noisy, settings.sharpening), noisy)
 

@@ -6,13 +6,14 @@ compile to whatever vector width the processor has. Offsets count items of a C-c
 and are not checked.
 """
 
+import operator
 from collections.abc import Callable
 from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
 _LANE = ir.IntType(32)
@@ -34,14 +35,19 @@ class _VectorModel(models.PrimitiveModel):
 register_model(_Vector)(_VectorModel)
 
 
-def _operation(definition: Callable[..., Any]) -> Callable[..., Any]:
+def operation(definition: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(definition))
 
 
+def item_address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
+
+
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
     vector = context.get_value_type(_Vector(array_type.dtype))
-    return builder.bitcast(builder.gep(data, [offset]), vector.as_pointer())
+    return builder.bitcast(
+        item_address(context, builder, array_type, array, offset), vector.as_pointer()
+    )
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -50,7 +56,7 @@ def _spread(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, _LANE_NUMBERS([0] * LANES))
 
 
-@_operation
+@operation
 def load(_: Any, array: Any, offset: Any) -> Any:
     """numba has no float16, so an array of uint16 stands for one, and loads as float32."""
     halves = array.dtype == types.uint16
@@ -65,7 +71,7 @@ def load(_: Any, array: Any, offset: Any) -> Any:
     return _Vector(types.float32 if halves else array.dtype)(array, types.intp), emit
 
 
-@_operation
+@operation
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         address = _address(context, builder, signature.args[0], *values[:2])
@@ -74,7 +80,22 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     return types.void(array, types.intp, _Vector(array.dtype)), emit
 
 
-@_operation
+@operation
+def gather(_: Any, array: Any, offsets: Any) -> Any:
+    """The items at the first sixteen ``offsets``."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = cgutils.get_null_value(context.get_value_type(signature.return_type))
+        for lane in map(_LANE, range(LANES)):
+            offset = builder.load(item_address(context, builder, offsets, values[1], lane))
+            item = builder.load(item_address(context, builder, array, values[0], offset))
+            vector = builder.insert_element(vector, item, lane)
+        return vector
+
+    return _Vector(array.dtype)(array, offsets), emit
+
+
+@operation
 def zeros(_: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return cgutils.get_null_value(context.get_value_type(signature.return_type))
@@ -82,21 +103,66 @@ def zeros(_: Any, like: Any) -> Any:
     return _Vector(like.dtype)(like), emit
 
 
-@_operation
-def add_scaled(_: Any, total: Any, factor: Any, vector: Any) -> Any:
-    """``total + factor * vector``, where ``factor`` is a scalar or a vector."""
+def _define_arithmetic(symbol: Any, instruction: str) -> None:
+    """The left operand may be a scalar. A product and the sum that takes it fuse."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        total, factor, vector = values
-        if not isinstance(signature.args[1], _Vector):
-            factor = _spread(builder, factor)
-        product = builder.fmul(factor, vector, flags=["contract"])
-        return builder.fadd(total, product, flags=["contract"])
+    @operation
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            first = values[0] if isinstance(left, _Vector) else _spread(builder, values[0])
+            return getattr(builder, instruction)(first, values[1], flags=["contract"])
 
-    return total(total, factor if isinstance(factor, _Vector) else total.dtype, total), emit
+        return right(right if isinstance(left, _Vector) else right.dtype, right), emit
+
+    def choose(left, right):  # type: ignore[no-untyped-def]  # numba compares the annotations
+        return (lambda left, right: apply(left, right)) if isinstance(right, _Vector) else None
+
+    overload(symbol, jit_options={"forceinline": True})(choose)
 
 
-@_operation
+_define_arithmetic(operator.add, "fadd")
+_define_arithmetic(operator.sub, "fsub")
+_define_arithmetic(operator.mul, "fmul")
+_define_arithmetic(operator.truediv, "fdiv")
+
+
+def _by_lane(function: str) -> Callable[..., Any]:
+    @operation
+    def apply(_: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            kind = ir.FunctionType(values[0].type, [values[0].type])
+            name = f"llvm.{function}.v{LANES}f{vector.dtype.bitwidth}"
+            return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+        return vector(vector), emit
+
+    return apply
+
+
+square_roots, magnitudes = _by_lane("sqrt"), _by_lane("fabs")
+
+
+@operation
+def transpose(_: Any, array: Any, offset: Any) -> Any:
+    """Transpose the sixteen vectors that follow each other from ``offset`` on, in place."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        first = _address(context, builder, array, *values)
+        addresses = [builder.gep(first, [_LANE(row)]) for row in range(LANES)]
+        rows = [builder.load(address, align=4) for address in addresses]
+        zipped = [lane // 2 + lane % 2 * LANES for lane in range(2 * LANES)]
+        halves = _LANE_NUMBERS(zipped[:LANES]), _LANE_NUMBERS(zipped[LANES:])
+        # Each perfect shuffle moves one bit of the row's number into the lane's.
+        for _ in range(LANES.bit_length() - 1):
+            pairs = zip(rows[: LANES // 2], rows[LANES // 2 :], strict=True)
+            rows = [builder.shuffle_vector(*pair, half) for pair in pairs for half in halves]
+        for row, address in zip(rows, addresses, strict=True):
+            builder.store(row, address, align=4)
+
+    return types.void(array, types.intp), emit
+
+
+@operation
 def filled(_: Any, like: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _spread(builder, values[1])
@@ -104,7 +170,7 @@ def filled(_: Any, like: Any, value: Any) -> Any:
     return _Vector(like.dtype)(like, like.dtype), emit
 
 
-@_operation
+@operation
 def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *values[:2]), *values[2:])
@@ -112,7 +178,7 @@ def if_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     return then(left, right, then, otherwise), emit
 
 
-@_operation
+@operation
 def first_greater(_: Any, left: Any, right: Any) -> Any:
     """The first lane in which ``left > right``, or ``LANES`` if there is none."""
 
@@ -123,16 +189,16 @@ def first_greater(_: Any, left: Any, right: Any) -> Any:
     return types.int64(left, right), emit
 
 
-@_operation
-def without(_: Any, vector: Any, lane: Any) -> Any:
-    """``vector`` with a zero in one lane."""
+@operation
+def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
+    """``vector`` with ``value`` in one lane."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         numbers = _LANE_NUMBERS(list(range(LANES)))
         chosen = builder.icmp_signed("==", numbers, _spread(builder, values[1]))
-        return builder.select(chosen, cgutils.get_null_value(values[0].type), values[0])
+        return builder.select(chosen, _spread(builder, values[2]), values[0])
 
-    return vector(vector, types.int32), emit
+    return vector(vector, types.int32, vector.dtype), emit
 
 
 def _folded(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
@@ -143,7 +209,7 @@ def _folded(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> An
     return builder.extract_element(vector, _LANE(0))
 
 
-@_operation
+@operation
 def lane_sum(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _folded(builder, values[0], builder.fadd)
@@ -151,7 +217,7 @@ def lane_sum(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), emit
 
 
-@_operation
+@operation
 def lane_max(_: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _folded(

@@ -4,23 +4,28 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numba.core import config
-from numba.core.codegen import get_host_cpu_features
 from numpy.typing import NDArray
 
-from asrdenoise.arrays import Bools, Floats, Ints, aligned
-from asrdenoise.compiled import inner_kernel, kernel
-from asrdenoise.lanes import LANES, add_scaled, load, store, zeros
+from asrdenoise.arrays import Floats, Ints, aligned
+from asrdenoise.compiled import PROCESSOR_FEATURES, inner_kernel, kernel
+from asrdenoise.lanes import (
+    LANES,
+    first_greater,
+    if_greater,
+    lane_max,
+    load,
+    magnitudes,
+    store,
+    with_lane,
+    zeros,
+)
 
 PANEL = 4 * LANES
-# numba can be told to compile for another processor than this one.
-_CHOSEN_FEATURES = getattr(config, "CPU_FEATURES", None)
-_FEATURES = get_host_cpu_features() if _CHOSEN_FEATURES is None else _CHOSEN_FEATURES
 # Four rows by one panel stay in the registers only with AVX-512.
-_TILES_FIT = "+avx512f" in _FEATURES
-_WIDENS_HALVES = "+avx2" in _FEATURES and "+f16c" in _FEATURES
+_TILES_FIT = "+avx512f" in PROCESSOR_FEATURES
+_WIDENS_HALVES = "+avx2" in PROCESSOR_FEATURES and "+f16c" in PROCESSOR_FEATURES
 _FEW_ROWS = 6
-_MOST_ROWS = 400 if _TILES_FIT else _FEW_ROWS
+_MOST_ROWS = 450 if _TILES_FIT else _FEW_ROWS
 
 
 class FixedMatrix:
@@ -73,10 +78,10 @@ def _load_panel_row(panels: Floats, start: int) -> Any:
 @inner_kernel
 def _add_panel_row(total: Any, factor: Any, row: Any) -> Any:
     return (
-        add_scaled(total[0], factor, row[0]),
-        add_scaled(total[1], factor, row[1]),
-        add_scaled(total[2], factor, row[2]),
-        add_scaled(total[3], factor, row[3]),
+        total[0] + factor * row[0],
+        total[1] + factor * row[1],
+        total[2] + factor * row[2],
+        total[3] + factor * row[3],
     )
 
 
@@ -131,12 +136,39 @@ def _by_panel(rows: Floats, panels: Floats, columns: int, tiles: bool) -> Floats
 
 
 @inner_kernel
+def copy_row(target: Floats, source: Floats) -> None:
+    """``target[: len(source)] = source``."""
+    if len(source) < LANES:
+        for index in range(len(source)):
+            target[index] = source[index]
+        return
+    for start in range(0, len(source) - LANES, LANES):
+        store(target, start, load(source, start))
+    store(target, len(source) - LANES, load(source, len(source) - LANES))
+
+
+@inner_kernel
+def _lanes_of_sum(rows: Floats, chosen: Ints, factors: Floats, count: int, column: int) -> Any:
+    total = zeros(rows)
+    for slot in range(count):
+        total = total + factors[slot] * load(rows, chosen[slot] * rows.shape[1] + column)
+    return total
+
+
+@inner_kernel
 def add_rows(
     total: Floats, rows: Floats, chosen: Ints, factors: Floats, count: int, sign: Any
 ) -> None:
     """``total[:width] += sign * factors[:count] @ rows[chosen[:count]]``."""
     width = rows.shape[1]
-    column = 0
+    if width < LANES:
+        for slot in range(count):
+            for column in range(width):
+                total[column] += sign * factors[slot] * rows[chosen[slot], column]
+        return
+    # The last sixteen may overlap the others, so they are read before those are written.
+    column, end = 0, width - LANES
+    last = load(total, end) + sign * _lanes_of_sum(rows, chosen, factors, count, end)
     while column + PANEL <= width:
         sums = (zeros(rows), zeros(rows), zeros(rows), zeros(rows))
         for slot in range(count):
@@ -144,28 +176,53 @@ def add_rows(
             sums = _add_panel_row(sums, factors[slot], row)
         _store_panel_row(total, column, _add_panel_row(_load_panel_row(total, column), sign, sums))
         column += PANEL
-    while column + LANES <= width:
-        a = zeros(rows)
-        for slot in range(count):
-            a = add_scaled(a, factors[slot], load(rows, chosen[slot] * width + column))
-        store(total, column, add_scaled(load(total, column), sign, a))
+    while column < end:
+        part = _lanes_of_sum(rows, chosen, factors, count, column)
+        store(total, column, load(total, column) + sign * part)
         column += LANES
-    for rest in range(column, width):
-        value = total[rest]
-        for slot in range(count):
-            value += sign * factors[slot] * rows[chosen[slot], rest]
-        total[rest] = value
+    store(total, end, last)
+
+
+@inner_kernel
+def list_nonzeros(row: Floats, chosen: Ints, factors: Floats) -> int:
+    """Write where ``row`` is not zero, and what it is there, and return how often."""
+    count, whole, none = 0, len(row) // LANES * LANES, zeros(row)
+    for start in range(0, whole, LANES):
+        items = magnitudes(load(row, start))
+        while True:
+            lane = first_greater(items, none)
+            if lane == LANES:
+                break
+            chosen[count], factors[count] = start + lane, row[np.uint64(start + lane)]
+            items, count = with_lane(items, lane, 0), count + 1
+    for index in range(whole, len(row)):
+        if row[index]:
+            chosen[count], factors[count] = index, row[index]
+            count += 1
+    return count
 
 
 @kernel
-def sparse_product(coefficients: Floats, atoms: Floats, wanted: Bools) -> Floats:
-    """``coefficients[:, wanted] @ atoms[wanted]``, at the cost of the non-zero ones only."""
-    sums = np.zeros((len(coefficients), atoms.shape[1]), atoms.dtype)
-    chosen, factors = np.empty(len(atoms) + 1, np.int32), np.empty(len(atoms) + 1, atoms.dtype)
-    for signal in range(len(coefficients)):
-        count = 0
-        for atom in range(len(atoms)):
-            chosen[count], factors[count] = atom, coefficients[signal, atom]
-            count += (coefficients[signal, atom] != 0) & wanted[atom]
-        add_rows(sums[signal], atoms, chosen, factors, count, atoms.dtype.type(1))
+def largest_magnitudes(rows: Floats) -> Floats:
+    """``abs(rows).max(axis=1)``, of finite C-contiguous rows."""
+    largest, whole = np.empty(len(rows), rows.dtype), rows.shape[1] // LANES * LANES
+    for index, row in enumerate(rows):
+        so_far = zeros(row)
+        for start in range(0, whole, LANES):
+            items = magnitudes(load(row, start))
+            so_far = if_greater(items, so_far, items, so_far)
+        largest[index] = lane_max(so_far)
+        for rest in range(whole, len(row)):
+            largest[index] = max(largest[index], abs(row[rest]))
+    return largest
+
+
+@kernel
+def sparse_product(sparse: Floats, dense: Floats) -> Floats:
+    """``sparse @ dense`` for C-contiguous arrays of one type, at the cost of the non-zeros."""
+    sums = np.zeros((len(sparse), dense.shape[1]), dense.dtype)
+    chosen, factors = np.empty(len(dense), np.int32), np.empty(len(dense), dense.dtype)
+    for row in range(len(sparse)):
+        count = list_nonzeros(sparse[row], chosen, factors)
+        add_rows(sums[row], dense, chosen, factors, count, dense.dtype.type(1))
     return sums

@@ -12,9 +12,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from asrdenoise.arrays import Floats, Ints
+from asrdenoise.arrays import Floats
 from asrdenoise.compiled import kernel
 from asrdenoise.errors import AsrDenoiseError
+from asrdenoise.features.framing import mirrored
 from asrdenoise.windows import Windows
 
 COMBINATIONS = ("coupled", "average")
@@ -43,17 +44,19 @@ class Recombiner:
     def push(self, predictions: Floats, frames: int, *, last: bool) -> Floats:
         """Add (windows, length, bands) log gains of a recording with ``frames`` frames so far."""
         geometry, sent = self._windows, self._frames_sent
-        rows = geometry.frame_indices(self._windows_seen, len(predictions), max(frames, 1))
+        first = self._windows_seen * geometry.hop - geometry.lead
         self._windows_seen += len(predictions)
         settled = frames if last else max(0, self._windows_seen * geometry.hop - geometry.lead)
         gains, self._sums = _overlap_add(
             self._sums,
             predictions,
-            rows - sent,
             self._taper,
             self._anchor,
-            frames - sent,
-            settled - sent,
+            first,
+            geometry.hop,
+            sent,
+            settled,
+            frames,
         )
         self._frames_sent = settled
         return gains
@@ -63,26 +66,30 @@ class Recombiner:
 def _overlap_add(
     earlier: Floats,
     predictions: Floats,
-    rows: Ints,
     taper: Floats,
     anchor: float,
-    open_frames: int,
+    first: int,
+    hop: int,
+    sent: int,
     settled: int,
+    frames: int,
 ) -> tuple[Floats, Floats]:
+    """The gains of frames ``sent`` to ``settled``, and the sums of the rest of the ``frames``."""
     bands = earlier.shape[1] - 1
-    sums = np.zeros((open_frames, bands + 1), np.float32)
+    sums = np.zeros((frames - sent, bands + 1), np.float32)
     for row in range(len(earlier)):
         for band in range(bands + 1):
             sums[row, band] = earlier[row, band]
     for window in range(len(predictions)):
         for position in range(len(taper)):
-            row, weight = rows[window, position], taper[position]
+            frame, weight = first + window * hop + position, taper[position]
+            row = (frame if 0 <= frame < frames else mirrored(frame, frames)) - sent
             for band in range(bands):
                 sums[row, band] += weight * predictions[window, position, band]
             sums[row, bands] += weight
-    gains = np.empty((settled, bands), np.float32)
-    for row in range(settled):
+    gains = np.empty((settled - sent, bands), np.float32)
+    for row in range(len(gains)):
         share = np.float32(1 / (anchor + sums[row, bands]))
         for band in range(bands):
             gains[row, band] = share * sums[row, band]
-    return gains, sums[settled:]
+    return gains, sums[len(gains) :]

@@ -1,6 +1,7 @@
 """The choices that turn a sparse fit into gains."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.recombine import combination_weights
@@ -51,3 +52,16 @@ class FitSettings:
         if not (0 < self.guide_power <= 5 and 0 <= self.sharpening <= 5):
             raise AsrDenoiseError("use a guide_power in (0, 5] and a sharpening from 0 to 5")
         combination_weights(self.combine, Windows(hop=self.hop), self.coupling)  # checks both
+
+    @property
+    def uncoupled(self) -> float:
+        """The predictions' share of the weight in the recombination."""
+        return 1 - self.coupling if self.combine == "coupled" else 1
+
+    def early_gain(self, gains: Any) -> Any:
+        """The guide's gains, as an array or a tensor, above their floor."""
+        return self.guide_floor + (1 - self.guide_floor) * gains
+
+    def late_gain(self, gains: Any) -> Any:
+        """Likewise, and deepened."""
+        return self.early_gain(gains**self.guide_power)

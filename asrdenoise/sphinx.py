@@ -79,8 +79,9 @@ class SphinxRecognizer:
 
     def _stream(self, sample_rate: int) -> Stream:
         rate = checked_rate(sample_rate)
-        extractor = FeatureExtractor(self.config, rate)
-        return Stream(rate, extractor, self.denoiser.estimator(rate, self.config.high_hz))
+        estimator = self.denoiser.estimator(rate, self.config.high_hz)
+        extractor = FeatureExtractor(self.config, rate, denoised=estimator is not None)
+        return Stream(rate, extractor, estimator)
 
     @contextmanager
     def _whole_utterance(self) -> Iterator[None]:

@@ -17,7 +17,8 @@ from asrdenoise.backlog import Backlog
 from asrdenoise.denoiser import Denoiser
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.features import FeatureConfig, postprocess
-from asrdenoise.features.extractor import INT16_SCALE, log_bands, tables_of
+from asrdenoise.features.extractor import log_bands, tables_of
+from asrdenoise.features.shaping import INT16_SCALE
 
 _BLOCK_FRAMES = 1024
 # ENORMALISE forgets the level; the loudest frame of ordinary speech has about this log energy.
@@ -92,7 +93,7 @@ class _Inversion:
         self._exponent = 1.0 if config.power else 0.5  # from a bin's power to what filters sum
         self._inverse = np.linalg.pinv(tables.output)
         self._hertz = np.fft.rfftfreq(config.fft_size, 1 / config.sample_rate)
-        response = tables.white_power[:, None] ** self._exponent * tables.filters
+        response = tables.white_power[:, None] ** self._exponent * tables.filters.T
         self._white_bands = np.maximum(response.sum(axis=0), 1e-30)
         self._shares = response / self._white_bands
         self._centres = np.maximum.accumulate(self._hertz @ self._shares)

@@ -1,5 +1,6 @@
 """The streaming core, which the one-shot calls use too."""
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -11,11 +12,14 @@ from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.features.framing import Framer
 from asrdenoise.features.postprocess import Stage
 from asrdenoise.gains import GainEstimator
+from asrdenoise.products import sparse_product
 from asrdenoise.samples import checked_samples
 
-# Long input is worked through in pieces. With larger ones, the allocator returns the temporary
-# arrays to the system each time, and faulting them in again costs a quarter of the speed.
-_PIECE_SAMPLES = 2**15
+# Long input is worked through in pieces whose temporary arrays stay in the cache.
+_PIECE_SAMPLES = 2**16
+# glibc returns such arrays to the system each time, and faulting them in again is slow, until it
+# has seen a larger block freed.
+np.empty(2**24, np.uint8)
 
 
 class Renderer(Protocol):
@@ -44,8 +48,6 @@ class Stream:
         self._gains = _AlignedGains(rate, estimator, renderer) if estimator else None
         self._channels = 0
         self._finished = False
-        renderer.push(np.empty(0, np.float32), last=False)
-        self._nothing = self._render(0, None, last=False)
 
     def push(self, chunk: ArrayLike) -> Floats:
         """Add int16 or float samples, 1-D or (samples, channels); return the output now ready."""
@@ -87,6 +89,11 @@ class Stream:
             frames = 0 if gains is None else len(gains)
         return self._render(frames, gains, last=last) if frames or last else self._nothing.copy()
 
+    @cached_property
+    def _nothing(self) -> Floats:
+        self._renderer.push(np.empty(0, np.float32), last=False)
+        return self._render(0, None, last=False)
+
     def _render(self, frames: int, gains: Floats | None, *, last: bool) -> Floats:
         rows = self._renderer.take(frames, gains)
         for stage in self._stages:
@@ -124,7 +131,7 @@ class _AlignedGains:
         rows = np.maximum(nearest, 0) - self._first_held
         if not last:
             rows = rows[: rows.searchsorted(len(self._held))]
-        gains = self._held.take(rows, axis=0, mode="clip") @ self._to_bins
+        gains = sparse_product(self._to_bins.T, self._held.T.take(rows, axis=1, mode="clip")).T
         if len(rows):
             self._held = self._held[rows[-1] :]
             self._first_held += int(rows[-1])

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from asrdenoise.arrays import Floats, Ints
+from asrdenoise.arrays import Floats
 from asrdenoise.errors import AsrDenoiseError
-from asrdenoise.features.framing import Framer, mirrored
+from asrdenoise.features.framing import Framer
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -44,11 +44,6 @@ class Windows:
         framer.push(features, last=True)
         return framer.take(framer.ready)
 
-    def frame_indices(self, first: int, windows: int, frames: int) -> Ints:
-        """The frame under each position, (windows, length), from window ``first`` onwards."""
-        starts = np.arange(first, first + windows)[:, None] * self.hop - self.lead
-        return mirrored(starts + np.arange(self.length), frames)
-
     def matrices(self, frames: int) -> list["csr_array"]:
         """Each R_i, (frames, length): for Y of (bands, frames), ``Y @ R_i`` is window i."""
         from scipy.sparse import csr_array
@@ -56,5 +51,5 @@ class Windows:
         ones, columns = np.ones(self.length), np.arange(self.length)
         return [
             csr_array((ones, (rows, columns)), shape=(frames, self.length))
-            for rows in self.frame_indices(0, self.count(frames), frames)
+            for rows in self.extract(np.arange(frames, dtype=float)).astype(int)
         ]

@@ -82,7 +82,7 @@ class Dictionary:
         noise = np.array([group.kind == "noise" for group in self.groups])[labels]
         weights = np.where(noise, NOISE_PENALTY, 1).astype(np.float32)
         rows = np.ascontiguousarray(self.atoms.reshape(len(labels), -1), np.float32)
-        return Basis(rows, labels, noise, weights, self.models)
+        return Basis(rows, labels, noise, weights, self.models, rounded=True)
 
     @cached_property
     def guide(self) -> Guide | None:

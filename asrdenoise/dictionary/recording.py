@@ -9,8 +9,8 @@ import numpy as np
 from asrdenoise.arrays import Floats, Ints
 from asrdenoise.compiled import inner_kernel, kernel
 from asrdenoise.dictionary.partitioned import Dictionary
-from asrdenoise.lanes import LANES
-from asrdenoise.products import FixedMatrix, add_rows
+from asrdenoise.lanes import LANES, filled, if_greater, lane_max, lane_sum, load, store, zeros
+from asrdenoise.products import FixedMatrix, copy_row
 from asrdenoise.solvers.protocol import OwnAtoms
 
 # What was heard in this very recording is the likeliest noise, and so the cheapest.
@@ -19,7 +19,9 @@ _BLOCK_FRAMES = 4
 # For each atom: how many blocks it looks back, and how sharply it prefers the quietest.
 _HORIZONS = np.array([100, 100, 25])
 _SHARPNESS = np.array([3, 1, 2])
-_HISTORY = int(_HORIZONS.max())
+_HISTORY = int(_HORIZONS.max())  # a multiple of four
+_PADDED_HISTORY = _HISTORY + -_HISTORY % LANES
+_ROWS = np.arange(_PADDED_HISTORY, dtype=np.float32)
 # Blocks near the quietest level that it takes to trust an atom. Noise stays at its level, whereas
 # speech at the first sample passes through many.
 _TRUSTED_BLOCKS = 3.0
@@ -38,7 +40,7 @@ class NoiseTracker:
         self._steady_correlation: FixedMatrix = cache["steady"]
         # A ring of blocks, and after it the one that is being filled.
         self._blocks = np.zeros((_HISTORY + 1, bands + -bands % LANES), np.float32)
-        self._levels = np.full(_HISTORY, np.inf, np.float32)
+        self._levels = np.full(_PADDED_HISTORY, np.inf, np.float32)
         self._counters = np.zeros(3, np.int64)
         self._waiting = np.empty((0, bands), np.float32)
         self._consumed = 0
@@ -54,8 +56,8 @@ class NoiseTracker:
         self._waiting = self._waiting[stops[-1] :]
         self._consumed += int(stops[-1])
         shared = self._steady_correlation.applied_to(spectra.reshape(-1, spectra.shape[2]))
-        atoms, gram = _steady_atoms(spectra, shared, self._frames)
-        return OwnAtoms(atoms, gram, _PENALTY)
+        periods = spectra * np.float32(self._frames**-0.5)
+        return OwnAtoms(periods, _own_gram(spectra, shared), _PENALTY, self._frames)
 
 
 @kernel
@@ -63,9 +65,8 @@ def _track(frames: Floats, stops: Ints, blocks: Floats, levels: Floats, counters
     """Spectra, (windows, atoms, bands), whose norm is the trust in them."""
     bands = frames.shape[1]
     spectra = np.zeros((len(stops), len(_HORIZONS), bands), np.float32)
-    weights, total = np.empty(_HISTORY, np.float32), np.empty(blocks.shape[1], np.float32)
-    rows = np.empty(_HISTORY, np.int32)
-    filled, stored, since_silence = counters[0], counters[1], counters[2]
+    weights, total = np.empty_like(levels), np.empty(blocks.shape[1], np.float32)
+    gathered, stored, since_silence = counters[0], counters[1], counters[2]
     frame = 0
     for window in range(len(stops)):
         while frame < stops[window]:
@@ -74,14 +75,14 @@ def _track(frames: Floats, stops: Ints, blocks: Floats, levels: Floats, counters
                 blocks[_HISTORY, band] += frames[frame, band]
                 loudness += frames[frame, band]
             frame += 1
-            filled += 1
+            gathered += 1
             # Frames that overlap digital silence are quieter than any real noise: drop them on
             # both of its sides.
             if loudness < 1e-25:
                 levels[(stored - 1) % _HISTORY] = np.inf
                 since_silence = -_BLOCK_FRAMES
             since_silence += 1
-            if since_silence > 0 and filled == _BLOCK_FRAMES:
+            if since_silence > 0 and gathered == _BLOCK_FRAMES:
                 level = np.float32(0)
                 block = blocks[stored % _HISTORY]
                 for band in range(len(block)):
@@ -89,69 +90,76 @@ def _track(frames: Floats, stops: Ints, blocks: Floats, levels: Floats, counters
                     level += np.sqrt(block[band])
                 levels[stored % _HISTORY] = level * level
                 stored += 1
-            if since_silence <= 0 or filled == _BLOCK_FRAMES:
-                filled = 0
+            if since_silence <= 0 or gathered == _BLOCK_FRAMES:
+                gathered = 0
                 for band in range(bands):
                     blocks[_HISTORY, band] = 0
         for atom in range(len(_HORIZONS)):
-            count, evidence = _quietest(levels, stored, atom, weights, rows)
-            if count:
-                total[:] = 0
-                add_rows(total, blocks, rows, weights, count, np.float32(1))
-                square = np.float32(0)
-                for band in range(len(total)):
-                    square += total[band] ** 2
+            evidence = _weigh_quietest(weights, levels, stored, atom)
+            if evidence:
+                square = _weighted_sum(total, weights, blocks)
                 scale = np.float32(min(1.0, evidence / _TRUSTED_BLOCKS) ** 3 / np.sqrt(square))
                 for band in range(bands):
                     spectra[window, atom, band] = scale * total[band]
-    counters[0], counters[1], counters[2] = filled, stored, since_silence
+    counters[0], counters[1], counters[2] = gathered, stored, since_silence
     return spectra
 
 
 @inner_kernel
-def _quietest(
-    levels: Floats, stored: int, atom: int, weights: Floats, rows: Ints
-) -> tuple[int, float]:
-    """List the blocks of an atom's mean and their weights; return their count and evidence."""
-    newest, quietest = (stored - 1) % _HISTORY, np.float32(np.inf)
-    for row in range(_HISTORY):
-        age = newest - row if row <= newest else newest - row + _HISTORY
-        weights[row] = levels[row] if age < _HORIZONS[atom] else np.float32(np.inf)
-    for row in range(_HISTORY):
-        quietest = min(quietest, weights[row])
-    if quietest == np.inf:
-        return 0, 0.0
-    for row in range(_HISTORY):
-        weights[row] = max(quietest / weights[row], np.float32(1e-2)) ** 2
-    for _ in range(_SHARPNESS[atom]):
-        for row in range(_HISTORY):
-            weights[row] *= weights[row]
-    count, evidence, least = np.uint64(0), np.float32(0), np.float32(1e-3)
-    for row in range(_HISTORY):
-        weight = weights[row]
-        rows[count], weights[count] = row, (weight - least) / quietest
-        count += np.uint64(weight > least)
-        evidence += weight * np.float32(weight > least)
-    return int(count), float(evidence)
+def _weigh_quietest(weights: Floats, levels: Floats, stored: int, atom: int) -> float:
+    """Write each block's weight in an atom's mean, and return their evidence."""
+    newest, none = (stored - 1) % _HISTORY, zeros(levels)
+    horizon, greatest = filled(levels, _HORIZONS[atom]), none
+    for start in range(0, len(levels), LANES):
+        ages = newest - load(_ROWS, start)
+        ages = if_greater(none, ages, _HISTORY + ages, ages)
+        quietness = if_greater(horizon, ages, 1 / load(levels, start), none)
+        greatest = if_greater(quietness, greatest, quietness, greatest)
+        store(weights, start, quietness)
+    quietest = lane_max(greatest)
+    if not quietest:
+        return 0.0
+    evidence, lowest, least = none, filled(levels, 1e-2), filled(levels, 1e-3)
+    for start in range(0, len(levels), LANES):
+        weight = (1 / quietest) * load(weights, start)
+        weight = if_greater(weight, lowest, weight, lowest)
+        for _ in range(1 + _SHARPNESS[atom]):
+            weight = weight * weight
+        evidence = evidence + if_greater(weight, least, weight, none)
+        store(weights, start, if_greater(weight, least, quietest * (weight - least), none))
+    return float(lane_sum(evidence))
+
+
+@inner_kernel
+def _weighted_sum(total: Floats, weights: Floats, blocks: Floats) -> float:
+    """Write the blocks' weighted sum, and return its squared norm."""
+    width, squares = len(total), zeros(total)
+    for column in range(0, width, LANES):
+        # Four sums do not wait for each other.
+        a = b = c = d = zeros(total)
+        for row in range(0, _HISTORY, 4):
+            start = row * width + column
+            a = a + weights[row] * load(blocks, start)
+            b = b + weights[row + 1] * load(blocks, start + width)
+            c = c + weights[row + 2] * load(blocks, start + 2 * width)
+            d = d + weights[row + 3] * load(blocks, start + 3 * width)
+        a = (a + b) + (c + d)
+        store(total, column, a)
+        squares = squares + a * a
+    return float(lane_sum(squares))
 
 
 @kernel
-def _steady_atoms(spectra: Floats, shared: Floats, frames: int) -> tuple[Floats, Floats]:
+def _own_gram(spectra: Floats, shared: Floats) -> Floats:
     windows, count, bands = spectra.shape
     stored = shared.shape[1]
-    atoms = np.empty((windows, count, frames * bands), np.float32)
-    gram = np.zeros((windows, count, stored + count), np.float32)
-    height = np.float32(1 / np.sqrt(frames))
+    gram = np.empty((windows, count, stored + count), np.float32)
     for window in range(windows):
         for atom in range(count):
-            spectrum, row = spectra[window, atom], atoms[window, atom]
-            for frame in range(frames):
-                for band in range(bands):
-                    row[np.uint64(frame * bands + band)] = height * spectrum[band]
-            for other in range(stored):
-                gram[window, atom, other] = shared[window * count + atom, other]
+            copy_row(gram[window, atom], shared[window * count + atom])
             for other in range(count):
+                total = np.float32(0)
                 for band in range(bands):
-                    product = spectrum[band] * spectra[window, other, band]
-                    gram[window, atom, stored + other] += product
-    return atoms, gram
+                    total += spectra[window, atom, band] * spectra[window, other, band]
+                gram[window, atom, stored + other] = total
+    return gram

@@ -1,11 +1,12 @@
 """Overlapping frames of a sequence that arrives in pieces."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from asrdenoise.arrays import Floats
+from asrdenoise.arrays import Floats, Ints
+from asrdenoise.compiled import callable_from_kernels, kernel
 
 Padding = Literal["constant", "edge", "symmetric"]
 
@@ -54,11 +55,16 @@ class Framer:
 
     def take(self, frames: int) -> Floats:
         """Return the next ``frames`` frames as a strided view, (frames, length, ...)."""
+        span = self.take_span(frames)
+        strides = (self.shift * span.strides[0], *span.strides) if frames else None
+        return np.ndarray((frames, self.length, *span.shape[1:]), span.dtype, span, 0, strides)
+
+    def take_span(self, frames: int) -> Floats:
+        """Return the next ``frames`` frames as the contiguous items that they cover."""
         held = self._pieces[0] if len(self._pieces) == 1 else np.concatenate(self._pieces)
-        shape = (frames, self.length, *held.shape[1:])
         if not frames:
             self._pieces = [held]
-            return np.empty(shape, held.dtype)
+            return np.empty((0, *held.shape[1:]), held.dtype)
         start = self.taken * self.shift - self.lead - self._first_held
         stop = start + (frames - 1) * self.shift + self.length
         span = self._padded(held, start, stop)
@@ -67,27 +73,34 @@ class Framer:
         spent = max(0, min(start + frames * self.shift, len(held) - self.length))
         self._pieces = [held[spent:]]
         self._first_held += spent
-        strides = (self.shift * span.strides[0], *span.strides)
-        return np.ndarray(shape, span.dtype, span, 0, strides)
+        return span
 
     def _padded(self, held: Floats, start: int, stop: int) -> Floats:
-        size = len(held)
-        if start >= 0 and stop <= size:
+        if start >= 0 and stop <= len(held):
             return np.ascontiguousarray(held[start:stop])
-        before, after = np.arange(start, min(stop, 0)), np.arange(max(start, size), stop)
+        span = np.zeros((stop - start, *held.shape[1:]), held.dtype)
         inside = held[max(start, 0) : max(stop, 0)]
-        return np.concatenate([self._beyond(held, before), inside, self._beyond(held, after)])
-
-    def _beyond(self, held: Floats, positions: np.ndarray) -> Floats:
-        if self._padding == "constant":
-            return np.zeros((len(positions), *held.shape[1:]), held.dtype)
-        if self._padding == "edge":
-            return held.take(positions, axis=0, mode="clip")
-        return held.take(mirrored(positions, len(held)), axis=0)
+        span[max(-start, 0) :][: len(inside)] = inside
+        if self._padding != "constant":
+            rows, sources = _beyond(start, stop, len(held), self._padding == "symmetric")
+            span[rows] = held[sources]
+        return span
 
 
-def mirrored(positions: np.ndarray, size: int) -> np.ndarray:
+@kernel
+def _beyond(start: int, stop: int, size: int, symmetric: bool) -> tuple[Ints, Ints]:
+    """The rows of a span that lie outside ``range(size)``, and the items that fill them."""
+    before, after = max(0, min(stop, 0) - start), max(0, stop - max(start, size))
+    rows, sources = np.empty((2, before + after), np.intp)
+    for index in range(before + after):
+        rows[index] = index if index < before else index + stop - start - before - after
+        position = start + rows[index]
+        sources[index] = mirrored(position, size) if symmetric else min(max(position, 0), size - 1)
+    return rows, sources
+
+
+@callable_from_kernels
+def mirrored(positions: Any, size: int) -> Any:
     """Fold positions outside ``range(size)`` back into it, repeating the edge item."""
     folded = positions % (2 * size)
-    inside: np.ndarray = np.minimum(folded, 2 * size - 1 - folded)
-    return inside
+    return np.minimum(folded, 2 * size - 1 - folded)

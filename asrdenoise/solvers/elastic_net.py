@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from asrdenoise.products import largest_magnitudes
 from asrdenoise.solvers.active_set import solve_batch
 from asrdenoise.solvers.protocol import Problem, Solution
 from asrdenoise.solvers.ranges import require_nonnegative
@@ -32,7 +33,7 @@ class ElasticNet:
         correlations = problem.correlations()
         single = gram.dtype == np.float32
         l1 = (self.l1 * problem.weights()[None]).astype(gram.dtype)
-        tolerances = np.abs(correlations).max(axis=1)
+        tolerances = largest_magnitudes(correlations)
         tolerances *= self.tolerance or (1e-5 if single else 1e-10)
         l2, sign, rounds = float(self.l2), problem.nonnegative, self.max_iterations
         coefficients, iterations, converged = solve_batch(

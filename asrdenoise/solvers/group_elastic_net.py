@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from asrdenoise.products import largest_magnitudes
 from asrdenoise.solvers.active_set import solve_batch
 from asrdenoise.solvers.partition import group_members
 from asrdenoise.solvers.protocol import Problem, Solution
@@ -43,7 +44,7 @@ class GroupElasticNet:
         penalties[-1] = 0
         pilot_l1 = l1.astype(gram.dtype)[None]
         pilot_l1[0, order[: bounds[-2]]] += _PILOT_SHARE * self.group_penalty
-        largest, sign = np.abs(correlations).max(axis=1), problem.nonnegative
+        largest, sign = largest_magnitudes(correlations), problem.nonnegative
         pilot, _, _ = solve_batch(
             gram, own_gram, correlations, pilot_l1, l2, sign, _PILOT_TOLERANCE * largest, 50
         )

@@ -9,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from asrdenoise.arrays import Bools, Floats, Ints, aligned
+from asrdenoise.compiled import kernel
 from asrdenoise.errors import AsrDenoiseError
-from asrdenoise.products import FixedMatrix
+from asrdenoise.products import FixedMatrix, add_rows, copy_row
+from asrdenoise.rounded import IS_FASTER, RoundedMatrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,8 @@ class Basis:
     models: Mapping[str, Mapping[str, NDArray[Any]]] = field(default_factory=dict)
     # A solver may keep its own precomputed tables here.
     cache: dict[Any, Any] = field(default_factory=dict, repr=False)
+    # Whether correlations with float32 atoms may be off by 1e-5 of the two norms, for speed.
+    rounded: bool = False
 
     @classmethod
     def from_matrix(
@@ -46,8 +50,9 @@ class Basis:
         return aligned(self.atoms @ self.atoms.T)
 
     @cached_property
-    def columns(self) -> FixedMatrix:
-        return FixedMatrix(self.atoms.T)
+    def columns(self) -> FixedMatrix | RoundedMatrix:
+        rounded = self.rounded and IS_FASTER and self.atoms.dtype == np.float32
+        return (RoundedMatrix if rounded else FixedMatrix)(self.atoms.T)
 
 
 @dataclass(frozen=True)
@@ -57,9 +62,15 @@ class OwnAtoms:
     Their norms are at most 1, and some may be zero.
     """
 
-    atoms: Floats  # (batch, k, dimension)
+    periods: Floats  # (batch, k, dimension / repeats): an atom is its period again and again
     gram: Floats  # (batch, k, n + k): their inner products with the basis and with each other
     weight: float  # the factor on their penalty
+    repeats: int = 1
+
+    @cached_property
+    def atoms(self) -> Floats:
+        """(batch, k, dimension)."""
+        return np.tile(self.periods, self.repeats)
 
 
 @dataclass(frozen=True)
@@ -102,7 +113,7 @@ class Problem:
         """(n + k,) factors on the penalty."""
         if self.own is None:
             return self.basis.weights
-        own = np.full(self.own.atoms.shape[1], self.own.weight, self.basis.weights.dtype)
+        own = np.full(self.own.gram.shape[1], self.own.weight, self.basis.weights.dtype)
         return np.concatenate([self.basis.weights, own])
 
     def correlations(self) -> Floats:
@@ -110,7 +121,7 @@ class Problem:
         shared = self.basis.columns.applied_to(self.signals)
         if self.own is None:
             return shared
-        return np.concatenate([shared, np.vecdot(self.own.atoms, self.signals[:, None])], axis=1)
+        return _with_own(shared, np.ascontiguousarray(self.signals), self.own.periods)
 
     def matrix(self, index: int) -> Floats:
         """A, (dimension, n + k), for one signal: all that a simple solver needs."""
@@ -137,6 +148,26 @@ class Solver(Protocol):
     """
 
     def solve(self, problem: Problem) -> Solution: ...
+
+
+@kernel
+def _with_own(shared: Floats, signals: Floats, periods: Floats) -> Floats:
+    batch, count, period = periods.shape
+    correlations = np.empty((batch, shared.shape[1] + count), shared.dtype)
+    folded = np.empty(period, shared.dtype)
+    starts = np.arange(signals.shape[1] // period)
+    ones = np.ones(len(starts), shared.dtype)
+    by_period = signals.reshape(batch, len(starts), period)
+    for signal in range(batch):
+        copy_row(correlations[signal], shared[signal])
+        folded.fill(0)
+        add_rows(folded, by_period[signal], starts, ones, len(starts), ones[0])
+        for atom in range(count):
+            total = shared.dtype.type(0)
+            for cell in range(period):
+                total += folded[cell] * periods[signal, atom, cell]
+            correlations[signal, shared.shape[1] + atom] = total
+    return correlations
 
 
 def _finite_matrix(values: ArrayLike, name: str) -> Floats:

@@ -186,7 +186,7 @@ def resized(dictionary, size):
         atom = dictionary.atoms[rng.integers(len(dictionary.atoms))]
         atoms.append(ndimage.shift(atom, rng.normal(0, [2, 0.7]), order=1, mode="nearest"))
     rows = unit_rows(np.reshape(atoms, (len(atoms), -1)))
-    return Basis.from_matrix(rows[rng.permutation(len(rows))[:size]].T)
+    return replace(Basis.from_matrix(rows[rng.permutation(len(rows))[:size]].T), rounded=True)
 
 
 def elastic_net_rows(problem):

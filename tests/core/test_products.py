@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from asrdenoise import products
-from asrdenoise.products import FixedMatrix, sparse_product
+from asrdenoise.products import FixedMatrix, largest_magnitudes, sparse_product
+from asrdenoise.rounded import RoundedMatrix
 
 
 @pytest.mark.parametrize("tiles", [False, True])
@@ -22,9 +23,27 @@ def test_a_fixed_matrix_multiplies_as_numpy_does(monkeypatch, shape, tiles, prec
         fixed.applied_to(np.ones((2, shape[0] + 1), "f"))
 
 
-def test_a_sparse_product_leaves_out_the_unwanted_atoms():
+@pytest.mark.parametrize("width", [0, 5, 16, 64, 64 + 16 + 5])
+@pytest.mark.parametrize("depth", [3, 32, 37])
+def test_a_sparse_product_is_the_dense_one(depth, width):
     rng = np.random.default_rng(0)
-    atoms, wanted = rng.normal(size=(30, 64 + 16 + 5)), rng.random(30) < 0.5
-    coefficients = rng.normal(size=(7, 30)) * (rng.random((7, 30)) < 0.3)
-    expected = coefficients[:, wanted] @ atoms[wanted]
-    np.testing.assert_allclose(sparse_product(coefficients, atoms, wanted), expected, atol=1e-12)
+    sparse = rng.normal(size=(7, depth)) * (rng.random((7, depth)) < 0.3)
+    dense = rng.normal(size=(depth, width))
+    np.testing.assert_allclose(sparse_product(sparse, dense), sparse @ dense, atol=1e-12)
+    np.testing.assert_array_equal(largest_magnitudes(sparse), abs(sparse).max(axis=1))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (23, 64), (460, 131), (621, 15)])
+def test_a_rounded_product_is_close_and_cannot_overflow(shape):
+    rng = np.random.default_rng(0)
+    matrix = (rng.normal(size=shape) * 10 ** rng.uniform(-6, 6, shape[1])).astype("f")
+    matrix[1:, 0] = 0
+    # The largest sums are those of a column with itself, and the largest item that of a spike.
+    rows = np.concatenate([matrix.T, -matrix.T, np.zeros((1, shape[0]), "f")])
+    rounded = RoundedMatrix(matrix)
+    product = rounded.applied_to(rows)
+    norms = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(matrix, axis=0))
+    assert (abs(product - np.float64(rows) @ matrix) <= 6e-5 * norms).all()
+    np.testing.assert_array_equal(rounded.applied_to(rows[1:2]), product[1:2])
+    with pytest.raises(ValueError, match="mismatch"):
+        rounded.applied_to(np.ones((2, shape[0] + 1), "f"))
