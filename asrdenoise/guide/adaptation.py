@@ -42,14 +42,14 @@ def adapt_guide(
         return None
     from asrdenoise.guide.mixtures import Mixer
     from asrdenoise.guide.noises import synthetic_noises
-    from asrdenoise.guide.phones import phone_states
+    from asrdenoise.guide.phones import PhoneReader
     from asrdenoise.guide.training import train_guide
 
     # Synthetic noise stays in the mix, so that the guide keeps working on noise it was not given.
     noises = synthetic_noises(speech, rate, 25, np.random.default_rng(seed))
     if noise:
         noises["recorded"] = list(noise)
-    mixer = Mixer(speech, noises, rate, rate, states or phone_states(builtin_guide(), speech, rate))
+    mixer = Mixer(speech, noises, rate, rate, states or PhoneReader.builtin().states(speech, rate))
     return train_guide(
         (mixer, mixer),
         steps or min(_MOST_STEPS, round(seconds / 2)),

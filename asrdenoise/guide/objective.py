@@ -16,6 +16,7 @@ _COMPRESSION, _LEVEL_FLOOR = 0.15, 0.06
 _LOST_SPEECH_COST = 2.5
 _EARLY_WEIGHT, _HEARD_WEIGHT, _NAMED_WEIGHT = 0.5, 1.0, 0.3
 _LISTENER_BATCHES, _LISTENER_EXAMPLES = 20, 50
+_DEFAULTS = FitSettings()
 
 
 class Objective:
@@ -43,7 +44,9 @@ class Objective:
         loss = _spectral_error(denoised(outputs.late), clean, covered)
         loss += _EARLY_WEIGHT * _spectral_error(denoised(outputs.early), clean, covered)
         if self._listener:
-            heard = self._listener(denoised(_as_applied(outputs.late)))
+            # What the default settings make of the late gain where the fit agrees with it.
+            applied = _DEFAULTS.late_gain(outputs.late) ** _DEFAULTS.uncoupled
+            heard = self._listener(denoised(applied))
             loss += _HEARD_WEIGHT * _state_error(heard, states)
             loss += _NAMED_WEIGHT * _state_error(named, states[:, ::STEP_FRAMES])
         return loss
@@ -58,13 +61,6 @@ class Objective:
         covered = power / (power + 1e-5 * overall)
         ready = np.s_[:, : self._frames]
         return noisy[ready] / level, clean[ready] / level, covered, states[ready]
-
-
-def _as_applied(gains: torch.Tensor) -> torch.Tensor:
-    """What the default settings make of a late gain where the fit agrees with it."""
-    floor, power = FitSettings.guide_floor, FitSettings.guide_power
-    applied: torch.Tensor = (floor + (1 - floor) * gains**power) ** (1 - FitSettings.coupling)
-    return applied
 
 
 def _spectral_error(

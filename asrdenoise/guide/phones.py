@@ -4,7 +4,8 @@ That guide was trained to tell English phones apart, so one linear layer reads t
 They need not be right, only the same for the same sound, whoever says it.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,22 +13,37 @@ import torch
 from asrdenoise.analysis import BUILTIN_FOLDER, FRAME_RATE, NARROW, spectrogram, standard_bands
 from asrdenoise.arrays import Floats, Ints
 from asrdenoise.guide.inputs import GuideInputs
-from asrdenoise.guide.network import LATE_FRAMES, STEP_FRAMES, Guide
+from asrdenoise.guide.network import LATE_FRAMES, STEP_FRAMES, Guide, builtin_guide
 from asrdenoise.guide.trainable import Network
-from asrdenoise.io.store import load_store
+from asrdenoise.io.store import load_store, save_store
 
-READOUT_FILE, READOUT_KIND = BUILTIN_FOLDER / "phones.npz", "phone readout"
+_FILE_NAME, _KIND = "phones.npz", "phone readout"
 # The guide expects a background, and a pause in which to measure it.
 _HISS, _PAUSE_FRAMES = 0.01, 20
 
 
-def phone_states(guide: Guide, speech: Sequence[Floats], rate: int) -> list[Ints]:
-    """Each recording's state every 10 ms. ``guide`` must be the built-in one."""
-    readout = load_store(READOUT_FILE, READOUT_KIND, 1)[1]
-    return [
-        (units @ readout["weights"] + readout["biases"]).argmax(axis=1)
-        for units in late_units(guide, speech, rate)
-    ]
+class PhoneReader(NamedTuple):
+    """A guide, and the layer that reads states from the units of that guide alone."""
+
+    guide: Guide
+    weights: Floats
+    biases: Floats
+
+    @classmethod
+    def builtin(cls) -> "PhoneReader":
+        return cls(builtin_guide(), **load_store(BUILTIN_FOLDER / _FILE_NAME, _KIND, 1)[1])
+
+    def save_as_builtin(self) -> None:
+        self.guide.save(BUILTIN_FOLDER / "guide.npz")
+        layer = {"weights": self.weights, "biases": self.biases}
+        save_store(BUILTIN_FOLDER / _FILE_NAME, _KIND, 1, {}, layer)
+
+    def states(self, speech: Iterable[Floats], rate: int) -> list[Ints]:
+        """Each recording's state every 10 ms."""
+        return [
+            (units @ self.weights + self.biases).argmax(axis=1)
+            for units in late_units(self.guide, speech, rate)
+        ]
 
 
 def late_units(guide: Guide, speech: Iterable[Floats], rate: int) -> Iterator[Floats]:

@@ -60,11 +60,16 @@ def train_guide(
             mixer: Objective(mixer, _FRAMES - LATE_FRAMES, rng) for mixer in dict.fromkeys(mixers)
         }
         halves = [
-            _gradients(network, namer, objectives[mixer], _batches(mixer, own_rng), bfloat16)
+            _losses(network, namer, objectives[mixer], _batches(mixer, own_rng), bfloat16)
             for mixer, own_rng in zip(mixers, rng.spawn(len(mixers)), strict=True)
         ]
+
+        def gradients(losses: Iterator[torch.Tensor]) -> tuple[float, tuple[torch.Tensor, ...]]:
+            loss = next(losses)
+            return loss.item(), torch.autograd.grad(loss, parameters, materialize_grads=True)
+
         for step in bar:
-            (loss, first), (other_loss, second) = pool.map(next, halves)
+            (loss, first), (other_loss, second) = pool.map(gradients, halves)
             for parameter, one, other in zip(parameters, first, second, strict=True):
                 parameter.grad = (one + other) / 2
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -109,15 +114,14 @@ def _batches(mixer: Mixer, rng: np.random.Generator) -> Iterator[Batch]:
             yield recent[0]
 
 
-def _gradients(
+def _losses(
     network: Network,
     namer: nn.Module,
     objective: Objective,
     batches: Iterator[Batch],
     bfloat16: bool,
-) -> Iterator[tuple[float, tuple[torch.Tensor, ...]]]:
-    """Batch after batch, the loss and its gradients at the weights that the network then has."""
-    parameters = [*network.parameters(), *namer.parameters()]
+) -> Iterator[torch.Tensor]:
+    """Batch after batch, the loss at the weights that the network then has."""
     memory: Memory = []
     for batch in batches:
         # A few examples inherit a memory, so that the network copes with endless streams.
@@ -126,5 +130,5 @@ def _gradients(
         with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
             outputs = network(torch.from_numpy(batch.inputs), memory)
             named = namer(outputs.units)
-        loss, memory = objective(outputs, named.float(), batch), outputs.memory
-        yield loss.item(), torch.autograd.grad(loss, parameters, materialize_grads=True)
+        memory = outputs.memory
+        yield objective(outputs, named.float(), batch)

@@ -32,7 +32,7 @@ def dictionaries(work: Path) -> None:
 def guide(work: Path) -> None:
     from stages import train_in_stages
 
-    train_in_stages(material(work)).save(BUILTIN_FOLDER / "guide.npz")
+    train_in_stages(material(work)).save_as_builtin()
 
 
 def sample(work: Path) -> None:

@@ -10,36 +10,33 @@ from sources import RATE
 
 from asrdenoise.guide import Guide
 from asrdenoise.guide.mixtures import PAUSE, UNKNOWN
-from asrdenoise.guide.phones import READOUT_FILE, READOUT_KIND, late_units, phone_states
+from asrdenoise.guide.phones import PhoneReader, late_units
 from asrdenoise.guide.training import train_guide
-from asrdenoise.io.store import save_store
 
 SPECTRAL_STEPS, ALIGNED_STEPS, HEARD_STEPS = 22_000, 4_000, 2_500
 _LATER = {"learning_rate": 1.5e-3, "progress": True}
 _READOUT_UTTERANCES, _READOUT_HOP = 1200, 3
 
 
-def train_in_stages(material: Material) -> Guide:
+def train_in_stages(material: Material) -> PhoneReader:
     guide = train_guide(material._replace(states=[]).mixers(), SPECTRAL_STEPS, progress=True)
     guide = train_guide(material.mixers(), ALIGNED_STEPS, start=guide, seed=1, **_LATER)
     return self_taught(guide, material)
 
 
-def self_taught(guide: Guide, material: Material) -> Guide:
+def self_taught(guide: Guide, material: Material) -> PhoneReader:
     """No real voice has a text, so the guide labels those and then learns from all."""
-    save_readout(guide, material)
-    heard = phone_states(guide, material.speech, RATE)
+    heard = fitted_reader(guide, material).states(material.speech, RATE)
     states = [
         np.where(aligned == UNKNOWN, own[: len(aligned)], aligned)
         for aligned, own in zip(material.states, heard, strict=True)
     ]
     mixers = material._replace(states=states).mixers()
     guide = train_guide(mixers, HEARD_STEPS, start=guide, seed=2, **_LATER)
-    save_readout(guide, material)
-    return guide
+    return fitted_reader(guide, material)
 
 
-def save_readout(guide: Guide, material: Material) -> None:
+def fitted_reader(guide: Guide, material: Material) -> PhoneReader:
     aligned = [number for number, states in enumerate(material.states) if states.max() > PAUSE]
     chosen = np.random.default_rng(0).permutation(aligned)[:_READOUT_UTTERANCES]
     units = late_units(guide, (material.speech[number] for number in chosen), RATE)
@@ -53,4 +50,4 @@ def save_readout(guide: Guide, material: Material) -> None:
     weights = np.zeros((guide.units, states.max() + 1), np.float32)
     biases = np.full(states.max() + 1, -1e4, np.float32)
     weights[:, model.classes_], biases[model.classes_] = model.coef_.T, model.intercept_
-    save_store(READOUT_FILE, READOUT_KIND, 1, {}, {"weights": weights, "biases": biases})
+    return PhoneReader(guide, weights, biases)

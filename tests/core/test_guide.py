@@ -51,6 +51,7 @@ def test_adaptation_learns_a_noise_that_passes_for_speech(clean, hiss, tmp_path)
 
 @pytest.mark.usefixtures("trainable")
 def test_timed_labels_reach_the_adaptation(clean, monkeypatch):
+    from asrdenoise.dictionary import build
     from asrdenoise.guide import objective
 
     monkeypatch.setattr(objective, "_LISTENER_BATCHES", 1)
@@ -65,16 +66,19 @@ def test_timed_labels_reach_the_adaptation(clean, monkeypatch):
 
     heard = adapted()
     np.testing.assert_array_equal(heard, adapted())
+    with monkeypatch.context() as unlabelled:
+        unlabelled.setattr(build, "frame_states", lambda pieces, clips: [])
+        assert not np.array_equal(heard, adapted())
     monkeypatch.setattr(objective, "_HEARD_WEIGHT", 0)
     assert not np.array_equal(heard, adapted())
 
 
 @pytest.mark.usefixtures("trainable")
 def test_heard_phones_follow_the_speech_and_not_its_rate_or_level(clean):
-    from asrdenoise.guide.phones import phone_states
+    from asrdenoise.guide.phones import PhoneReader
 
-    (narrow,) = phone_states(builtin_guide(), [clean], 8000)
-    (wide,) = phone_states(builtin_guide(), [resample(clean, 8000, 16000) / 100], 16000)
+    (narrow,) = PhoneReader.builtin().states([clean], 8000)
+    (wide,) = PhoneReader.builtin().states([resample(clean, 8000, 16000) / 100], 16000)
     assert len(narrow) == len(wide) == len(clean) // 80 + 1
     assert np.mean(narrow == wide) > 0.7
     assert np.mean(narrow[:45] == PAUSE) > 0.9
