@@ -11,6 +11,8 @@ from asrdenoise.compiled import kernel
 
 # Noise this far under the recent peak of the speech stays.
 _FAINT = 10 ** (-36 / 20)
+# Noise this far under it hides too little of the speech for sharpening to help.
+_HARMLESS = 10 ** (-20 / 20)
 # 3.5 dB a second, so that a loud moment does not shield the noise around quieter speech for long.
 _PEAK_DECAY = 0.996
 # Before any speech, nothing tells how faint the noise is. This much of it stays, since a recognizer
@@ -34,20 +36,20 @@ class BackOff:
         """Show the next noisy (frames, bands), ``ahead`` frames or more before their gains."""
         self._levels = np.concatenate([self._levels, magnitudes.sum(axis=1)])
 
-    def raised(self, gains: Floats, magnitudes: Floats) -> Floats:
-        """The next (frames, bands) gains, raised where they would remove little."""
-        raised, self._peak, self._least_kept = _back_off(
+    def shares(self, gains: Floats, magnitudes: Floats) -> Floats:
+        """For the next gains, (2, frames, 1): how much noise to keep, and how far to sharpen."""
+        shares, self._peak, self._least_kept = _back_off(
             gains, magnitudes, self._levels, self._ahead, self._peak, self._least_kept
         )
         self._levels = self._levels[len(gains) :]
-        return raised
+        return shares
 
 
 @kernel
 def _back_off(
     gains: Floats, magnitudes: Floats, levels: Floats, ahead: int, peak: float, least_kept: float
 ) -> tuple[Floats, float, float]:
-    raised = np.empty_like(gains)
+    shares = np.empty((2, len(gains), 1), np.float32)
     for frame in range(len(gains)):
         speech, noise = 0.0, 1e-30
         for band in range(gains.shape[1]):
@@ -56,7 +58,7 @@ def _back_off(
         peak = max(speech, peak * _PEAK_DECAY, 1e-30)
         coming = levels[frame : frame + ahead + 1].max()
         least_kept = min(least_kept, _KEPT_AT_FIRST * (noise - speech) / (noise + speech))
-        kept = max(min(1.0, _FAINT * max(peak, coming) / noise) ** 2, least_kept)
-        for band in range(gains.shape[1]):
-            raised[frame, band] = gains[frame, band] + kept * (1 - gains[frame, band])
-    return raised, peak, least_kept
+        margin = max(peak, coming) / noise
+        shares[0, frame, 0] = max(min(1.0, _FAINT * margin) ** 2, least_kept)
+        shares[1, frame, 0] = 1 - min(1.0, _HARMLESS * margin) ** 2
+    return shares, peak, least_kept

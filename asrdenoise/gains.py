@@ -63,7 +63,10 @@ class GainEstimator:
         share = settings.guide_share + (1 - settings.guide_share) * late
         gains = np.exp(share * settings.uncoupled * np.log(late) + (1 - share) * fitted)
         noisy = self._noisy.exchange(scaled[:, 0], len(gains))
-        return self._back_off.raised(sharpened(gains, noisy, settings.sharpening), noisy)
+        kept, hidden = self._back_off.shares(gains, noisy)
+        gains = sharpened(gains, noisy, settings.sharpening * hidden)
+        raised: Floats = gains + kept * (1 - gains)
+        return raised
 
     def _fit(self, magnitudes: Floats, *, last: bool) -> Floats:
         log_gains = self._first.push(magnitudes, last=last)

@@ -27,7 +27,7 @@ def _over_neighbours(bands: int) -> Floats:
     return contrast.astype(np.float32)
 
 
-def sharpened(gains: Floats, magnitudes: Floats, strength: float) -> Floats:
+def sharpened(gains: Floats, magnitudes: Floats, strength: float | Floats) -> Floats:
     """(frames, bands) gains that raise peaks and deepen valleys, the more the lower they were."""
     speech = gains * magnitudes
     share = speech.sum(axis=1, keepdims=True) / (magnitudes.sum(axis=1, keepdims=True) + _SILENT)
