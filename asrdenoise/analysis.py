@@ -52,7 +52,7 @@ class Bands:
 
     def __call__(self, spectra: Floats) -> Floats:
         """Band magnitudes, (..., bands), from bin magnitudes."""
-        by_bin = np.ascontiguousarray(spectra.reshape(-1, spectra.shape[-1]).T, np.float32)
+        by_bin = spectra.reshape(-1, spectra.shape[-1]).T
         return sparse_product(self.filters, by_bin).T.copy().reshape(*spectra.shape[:-1], len(self))
 
     @lru_cache(maxsize=32)  # noqa: B019  (a few small banks may outlive their dictionaries)
@@ -60,7 +60,7 @@ class Bands:
         """The map, (bands, bins), that interpolates a gain to another FFT's bins."""
         hertz = np.fft.rfftfreq(fft_size, 1 / rate)
         rows = [np.interp(hertz, self.centres, band) for band in np.eye(len(self))]
-        return np.array(rows, np.float32, order="F")
+        return np.array(rows, np.float32, order="F")  # its transpose is what a stream multiplies
 
 
 @lru_cache

@@ -217,9 +217,15 @@ def largest_magnitudes(rows: Floats) -> Floats:
     return largest
 
 
-@kernel
 def sparse_product(sparse: Floats, dense: Floats) -> Floats:
-    """``sparse @ dense`` for C-contiguous arrays of one type, at the cost of the non-zeros."""
+    """``sparse @ dense``, at the cost of the non-zeros where finding them is worth it."""
+    if dense.shape[1] < LANES:
+        return sparse @ dense
+    return _by_nonzero(np.ascontiguousarray(sparse, dense.dtype), np.ascontiguousarray(dense))
+
+
+@kernel
+def _by_nonzero(sparse: Floats, dense: Floats) -> Floats:
     sums = np.zeros((len(sparse), dense.shape[1]), dense.dtype)
     chosen, factors = np.empty(len(dense), np.int32), np.empty(len(dense), dense.dtype)
     for row in range(len(sparse)):

@@ -1,14 +1,16 @@
 """Magnitude spectra of many short frames.
 
-An FFT library spends most of its time on moving such frames in and out. Here each vector lane
-holds one frame from its window to its magnitudes, which is several times faster. The result keeps
-that order, bins by frames, in which a filter bank costs only its non-zero weights.
+An FFT library spends most of its time on moving such frames in and out. Where there are enough
+of them and their size is a power of two, each vector lane holds one frame from its window to its
+magnitudes, which is several times faster. The result keeps that order, bins by frames, in which a
+filter bank costs only its non-zero weights.
 """
 
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import scipy.fft
 
 from asrdenoise.arrays import Floats, Ints, aligned_empty
 from asrdenoise.compiled import inner_kernel, kernel
@@ -22,10 +24,8 @@ _POINT = 2 * LANES
 
 def magnitude_spectra(frames: Floats, window: Floats) -> Floats:
     """``abs(rfft(frames * window)).T``, in the precision of the (frames, size) array."""
-    size = len(window)
-    if size < LANES or size & (size - 1):
-        import scipy.fft
-
+    count, size = frames.shape
+    if min(count, size) < LANES or size & (size - 1):
         return np.ascontiguousarray(np.abs(scipy.fft.rfft(frames * window)).T)
     if frames.strides[1] != frames.itemsize:
         frames = frames.copy()
@@ -48,25 +48,17 @@ def _magnitudes(frames: Floats, window: Floats, turns: Floats, places: Ints) -> 
     count, size = frames.shape
     bins, stride = size // 2 + 1, frames.strides[0] // frames.itemsize
     spectra = aligned_empty(bins * count, window)
-    work = aligned_empty((size + bins) * LANES, window)
-    points, magnitudes = work[: size * LANES], work[size * LANES :]
+    points = aligned_empty(size * LANES, window)
     for block in range(0, count, LANES):
-        # The last block overlaps the one before it, or repeats a frame if there is none.
-        first = max(0, min(block, count - LANES))
+        first = min(block, count - LANES)  # the last block overlaps the one before it
         for column in range(0, size, LANES):
             weights = _HEADROOM * load(window, column)
             for lane in range(LANES):
-                samples = load(frames, min(first + lane, count - 1) * stride + column)
+                samples = load(frames, (first + lane) * stride + column)
                 store(points, (column + lane) * LANES, weights * samples)
             transpose(points, column * LANES)
         _complex_transform(points, turns)
-        if count >= LANES:
-            _real_magnitudes(spectra[first:], count, points, turns, places)
-        else:
-            _real_magnitudes(magnitudes, LANES, points, turns, places)
-            for index in range(bins):
-                for frame in range(count):
-                    spectra[index * count + frame] = magnitudes[index * LANES + frame]
+        _real_magnitudes(spectra[first:], count, points, turns, places)
     return spectra.reshape(bins, count)
 
 

@@ -31,7 +31,7 @@ from asrdenoise.products import add_rows, copy_row
 _FIRST_CAPACITY = 48
 _FULL = -1
 # A contender with less than this share of its violation left would soon leave again.
-_WORTHWHILE = 0.15
+_WORTHWHILE = 0.25
 
 
 class _Work(NamedTuple):
@@ -217,7 +217,7 @@ def _enter(
 ) -> int:
     """Raise an atom with the active ones kept optimal, drop any that reach zero, and count them.
 
-    ``work.column`` holds its inner products with them, and the first free place its row.
+    ``work.column`` holds its inner products with them. It takes the first free place.
     """
     values, column, step, places = work.values, work.column, work.step, work.places
     one, amount = values.dtype.type(1), values.dtype.type(0)
@@ -290,7 +290,6 @@ def _solve_one(
                 settled, least = False, _WORTHWHILE * violations
                 costs = with_lane(costs, lane, np.inf)
                 atom, place = np.uint32(contenders[lane]), np.uint32(places[count])
-                _fetch_row(rows[place], gram, own_gram, atom)
                 shared = len(gram)
                 diagonal = gram[atom, atom] if atom < shared else own_gram[atom - shared, atom]
                 for slot in range(count):
@@ -298,6 +297,7 @@ def _solve_one(
                 store(work.spilled, 0, pulls)
                 sign = one if nonnegative or work.spilled[lane] > 0 else -one
                 count = _enter(work, count, atom, diagonal + l2, sign, excess, l1)
+                _fetch_row(rows[place], gram, own_gram, atom)
                 store(crosses, place * LANES, gather(rows[place], contenders))
         if settled:
             break

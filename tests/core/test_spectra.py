@@ -21,6 +21,6 @@ def test_spectra_equal_numpys(size, precision, tolerance):
 
 @pytest.mark.parametrize("level", [1e-22, 1e7])
 def test_faint_and_loud_frames_keep_their_spectra(level):
-    frames, window = np.random.default_rng(0).normal(size=(3, 256)).astype("f"), np.ones(256, "f")
+    frames, window = np.random.default_rng(0).normal(size=(16, 256)).astype("f"), np.ones(256, "f")
     scaled = magnitude_spectra(frames * np.float32(level), window) / level
     np.testing.assert_allclose(scaled, magnitude_spectra(frames, window), atol=1e-4)
