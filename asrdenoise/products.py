@@ -54,14 +54,16 @@ class FixedMatrix:
         exact = _WIDENS_HALVES and np.array_equal(halves, self._panels)
         return aligned(halves).view(np.uint16) if exact else self._panels
 
-    def applied_to(self, rows: Floats) -> Floats:
-        """``rows @ matrix + bias``."""
+    def applied_to(self, rows: Floats, spare: int = 0) -> Floats:
+        """``rows @ matrix + bias``, and ``spare`` more columns for the caller to fill."""
+        columns = len(self._bias)
         fits = rows.shape[1:] == self._matrix.shape[:1]
         if fits and len(rows) <= _MOST_ROWS and rows.dtype == self._matrix.dtype == np.float32:
             panels = self.panels_for(len(rows))
-            return _by_panel(np.ascontiguousarray(rows), panels, len(self._bias), _TILES_FIT)
-        product = rows @ self._matrix
-        product += self._bias
+            return _by_panel(np.ascontiguousarray(rows), panels, columns + spare, _TILES_FIT)
+        product = np.empty((len(rows), columns + spare), np.result_type(rows, self._matrix))
+        np.matmul(rows, self._matrix, out=product[:, :columns])
+        product[:, :columns] += self._bias
         return product
 
 
@@ -107,7 +109,7 @@ def row_times_panel(row: Floats, panels: Floats, panel: int, sums: Floats, start
 def _by_panel(rows: Floats, panels: Floats, columns: int, tiles: bool) -> Floats:
     count, depth = rows.shape
     # Three rows that are left over are still faster as a tile, with the last one twice.
-    width, tiled = len(panels) * PANEL, (count + 1) // 4 * 4 if tiles else 0
+    width, tiled = max(columns, len(panels) * PANEL), (count + 1) // 4 * 4 if tiles else 0
     sums = np.empty((count, width), np.float32)
     for panel in range(len(panels)):
         first = panel * (depth + 1) * PANEL

@@ -24,15 +24,15 @@ class RoundedMatrix:
     """A float32 matrix that many small batches multiply."""
 
     def __init__(self, matrix: Floats) -> None:
-        pairs, self._units = _rounded(np.ascontiguousarray(matrix.T), _COLUMNS)
+        pairs, units = _rounded(np.ascontiguousarray(matrix.T), _COLUMNS)
         self._panels = aligned(pairs.reshape(-1, _COLUMNS, pairs.shape[1]).transpose(0, 2, 1))
-        self._depth, self._columns = matrix.shape
+        self._depth, self._units = len(matrix), units[: matrix.shape[1]]
 
-    def applied_to(self, rows: Floats) -> Floats:
-        """Nearly ``rows @ matrix``. A row's result does not depend on the other rows."""
+    def applied_to(self, rows: Floats, spare: int = 0) -> Floats:
+        """Nearly what a ``FixedMatrix`` gives. A row's result does not depend on the other rows."""
         if rows.shape[1:] != (self._depth,):
             raise ValueError(f"shape mismatch: rows of {rows.shape} by {self._depth}")
-        return _product(np.ascontiguousarray(rows), self._panels, self._units[: self._columns])
+        return _product(np.ascontiguousarray(rows), self._panels, self._units, spare)
 
 
 @kernel
@@ -57,10 +57,10 @@ def _rounded(vectors: Floats, multiple: int) -> tuple[Ints, Floats]:
 
 
 @kernel
-def _product(rows: Floats, panels: Ints, column_units: Floats) -> Floats:
+def _product(rows: Floats, panels: Ints, column_units: Floats, spare: int) -> Floats:
     pairs, units = _rounded(rows, _ROWS)
     depth = pairs.shape[1]
-    product = np.empty((len(rows), len(column_units)), np.float32)
+    product = np.empty((len(rows), len(column_units) + spare), np.float32)
     sums = aligned_empty(_ROWS * _COLUMNS, panels)
     for panel in range(len(panels)):
         left = panel * _COLUMNS

@@ -10,7 +10,7 @@ from asrdenoise.arrays import Floats, Ints
 from asrdenoise.compiled import inner_kernel, kernel
 from asrdenoise.dictionary.partitioned import Dictionary
 from asrdenoise.lanes import LANES, filled, if_greater, lane_max, lane_sum, load, store, zeros
-from asrdenoise.products import FixedMatrix, copy_row
+from asrdenoise.products import FixedMatrix
 from asrdenoise.solvers.protocol import OwnAtoms
 
 # What was heard in this very recording is the likeliest noise, and so the cheapest.
@@ -55,9 +55,12 @@ class NoiseTracker:
         spectra = _track(self._waiting, stops, self._blocks, self._levels, self._counters)
         self._waiting = self._waiting[stops[-1] :]
         self._consumed += int(stops[-1])
-        shared = self._steady_correlation.applied_to(spectra.reshape(-1, spectra.shape[2]))
+        windows, count, bands = spectra.shape
+        gram = self._steady_correlation.applied_to(spectra.reshape(-1, bands), spare=count)
+        gram = gram.reshape(windows, count, -1)
+        _correlate_mutually(gram, spectra)
         periods = spectra * np.float32(self._frames**-0.5)
-        return OwnAtoms(periods, _own_gram(spectra, shared), _PENALTY, self._frames)
+        return OwnAtoms(periods, gram, _PENALTY, self._frames)
 
 
 @kernel
@@ -150,16 +153,13 @@ def _weighted_sum(total: Floats, weights: Floats, blocks: Floats) -> float:
 
 
 @kernel
-def _own_gram(spectra: Floats, shared: Floats) -> Floats:
+def _correlate_mutually(gram: Floats, spectra: Floats) -> None:
+    """Fill the last columns."""
     windows, count, bands = spectra.shape
-    stored = shared.shape[1]
-    gram = np.empty((windows, count, stored + count), np.float32)
     for window in range(windows):
         for atom in range(count):
-            copy_row(gram[window, atom], shared[window * count + atom])
             for other in range(count):
                 total = np.float32(0)
                 for band in range(bands):
                     total += spectra[window, atom, band] * spectra[window, other, band]
-                gram[window, atom, stored + other] = total
-    return gram
+                gram[window, atom, other - count] = total

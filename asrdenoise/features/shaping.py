@@ -12,6 +12,8 @@ from asrdenoise.features.framing import Framer
 from asrdenoise.lanes import LANES, load, store, zeros
 
 INT16_SCALE = 32768.0
+# So many samples in float64 stay in the fastest cache between the passes over them.
+_STRETCH = 2048
 
 
 class Shaper:
@@ -71,13 +73,23 @@ def _filter(
     pairs: Floats, samples: Floats, decays: Floats | None, preemphasis: float, state: Floats
 ) -> None:
     """Fill ``pairs`` with each sample, less any offset, and its pre-emphasised value."""
-    count = len(samples)
-    levels = np.empty(1 + count + LANES)
-    levels[0], levels[count + 1 :] = state[1], 0
+    levels = np.zeros(1 + min(len(samples), _STRETCH) + LANES)
+    for start in range(0, len(samples), _STRETCH):
+        stretch, target = samples[start : start + _STRETCH], pairs[2 * start :]
+        _levels(levels, stretch, decays, state)
+        for index in range(len(stretch)):
+            target[2 * index] = levels[index + 1]
+            target[2 * index + 1] = levels[index + 1] - preemphasis * levels[index]
+
+
+@inner_kernel
+def _levels(levels: Floats, samples: Floats, decays: Floats | None, state: Floats) -> None:
+    """Write the level before ``samples``, then theirs. ``state`` is the last input and output."""
+    count, levels[0] = len(samples), state[1]
     if decays is None:
         for index in range(count):
             levels[index + 1] = samples[index] * INT16_SCALE
-    elif count:
+    else:
         levels[1] = (samples[0] - state[0]) * INT16_SCALE
         for index in range(count - 1):
             levels[index + 2] = (np.float64(samples[index + 1]) - samples[index]) * INT16_SCALE
@@ -88,9 +100,6 @@ def _filter(
             for row in range(LANES, -1, -1):
                 block = block + levels[np.uint64(start + row)] * load(decays, row * LANES)
             store(levels, start + 1, block)
-    for index in range(count):
-        pairs[2 * index] = levels[index + 1]
-        pairs[2 * index + 1] = levels[index + 1] - preemphasis * levels[index]
     # Left alone, the filter's tail would decay into slow subnormal numbers.
     state[1] = levels[count] if abs(levels[count]) > 1e-100 else 0.0
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from asrdenoise.arrays import Bools, Floats, Ints, aligned
 from asrdenoise.compiled import kernel
 from asrdenoise.errors import AsrDenoiseError
-from asrdenoise.products import FixedMatrix, add_rows, copy_row
+from asrdenoise.products import FixedMatrix, add_rows
 from asrdenoise.rounded import IS_FASTER, RoundedMatrix
 
 
@@ -118,10 +118,10 @@ class Problem:
 
     def correlations(self) -> Floats:
         """(batch, n + k) inner products of each signal with its atoms."""
-        shared = self.basis.columns.applied_to(self.signals)
-        if self.own is None:
-            return shared
-        return _with_own(shared, np.ascontiguousarray(self.signals), self.own.periods)
+        correlations = self.basis.columns.applied_to(self.signals, self.own_gram.shape[1])
+        if self.own is not None:
+            _correlate_own(correlations, np.ascontiguousarray(self.signals), self.own.periods)
+        return correlations
 
     def matrix(self, index: int) -> Floats:
         """A, (dimension, n + k), for one signal: all that a simple solver needs."""
@@ -151,23 +151,21 @@ class Solver(Protocol):
 
 
 @kernel
-def _with_own(shared: Floats, signals: Floats, periods: Floats) -> Floats:
+def _correlate_own(correlations: Floats, signals: Floats, periods: Floats) -> None:
+    """Fill the last columns. A signal is summed over its periods first."""
     batch, count, period = periods.shape
-    correlations = np.empty((batch, shared.shape[1] + count), shared.dtype)
-    folded = np.empty(period, shared.dtype)
+    folded = np.empty(period, signals.dtype)
     starts = np.arange(signals.shape[1] // period)
-    ones = np.ones(len(starts), shared.dtype)
+    ones = np.ones(len(starts), signals.dtype)
     by_period = signals.reshape(batch, len(starts), period)
     for signal in range(batch):
-        copy_row(correlations[signal], shared[signal])
         folded.fill(0)
         add_rows(folded, by_period[signal], starts, ones, len(starts), ones[0])
         for atom in range(count):
-            total = shared.dtype.type(0)
+            total = signals.dtype.type(0)
             for cell in range(period):
                 total += folded[cell] * periods[signal, atom, cell]
-            correlations[signal, shared.shape[1] + atom] = total
-    return correlations
+            correlations[signal, atom - count] = total
 
 
 def _finite_matrix(values: ArrayLike, name: str) -> Floats:

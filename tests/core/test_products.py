@@ -19,6 +19,8 @@ def test_a_fixed_matrix_multiplies_as_numpy_does(monkeypatch, shape, tiles, prec
     for count in (0, 1, 3, 4, 6, 7, 9, 500):
         rows = rng.normal(size=(count, 2 * shape[0])).astype("f")[:, ::2]
         np.testing.assert_allclose(fixed.applied_to(rows), rows @ matrix + bias, atol=1e-4)
+        roomy = fixed.applied_to(rows, spare=3)
+        np.testing.assert_allclose(roomy[:, :-3], rows @ matrix + bias, atol=1e-4)
     with pytest.raises(ValueError, match="mismatch"):
         fixed.applied_to(np.ones((2, shape[0] + 1), "f"))
 
