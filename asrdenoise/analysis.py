@@ -108,7 +108,8 @@ class Analyzer:
 
     def take(self) -> Floats:
         """The spectra of all frames that are complete."""
-        count, length, channels = (frames := self.framer.take(self.framer.ready)).shape
+        frames = self.framer.take(self.framer.ready)
+        count, length, channels = frames.shape
         rows = frames.transpose(0, 2, 1).reshape(count * channels, length)
         by_bin = magnitude_spectra(rows, self._window)[: self._bins]
         if missing := self._bins - len(by_bin):

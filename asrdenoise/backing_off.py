@@ -1,7 +1,7 @@
 """Leaving faint noise alone.
 
 A recognizer's clean training speech has a faint background too. Taking that away only makes pauses
-unnaturally deep, and risks the weakest speech.
+unnaturally deep, and risks the weakest speech. Nor does speech above faint noise lack contrast.
 """
 
 import numpy as np

@@ -45,9 +45,8 @@ def item_address(context: Any, builder: Any, array_type: Any, array: Any, offset
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
     vector = context.get_value_type(_Vector(array_type.dtype))
-    return builder.bitcast(
-        item_address(context, builder, array_type, array, offset), vector.as_pointer()
-    )
+    item = item_address(context, builder, array_type, array, offset)
+    return builder.bitcast(item, vector.as_pointer())
 
 
 def _spread(builder: Any, value: Any) -> Any:

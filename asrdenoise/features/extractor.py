@@ -56,9 +56,7 @@ def tables_of(config: FeatureConfig, precision: DTypeLike = np.float64) -> Table
         white,
         white * config.dither**2,
     )
-    return Tables(
-        output_matrix(config), *(np.ascontiguousarray(array, precision) for array in arrays)
-    )
+    return Tables(output_matrix(config), *(each.astype(precision, order="C") for each in arrays))
 
 
 class FeatureExtractor:

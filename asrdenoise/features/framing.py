@@ -1,7 +1,7 @@
 """Overlapping frames of a sequence that arrives in pieces."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -100,7 +100,7 @@ def _beyond(start: int, stop: int, size: int, symmetric: bool) -> tuple[Ints, In
 
 
 @callable_from_kernels
-def mirrored(positions: Any, size: int) -> Any:
-    """Fold positions outside ``range(size)`` back into it, repeating the edge item."""
-    folded = positions % (2 * size)
-    return np.minimum(folded, 2 * size - 1 - folded)
+def mirrored(position: int, size: int) -> int:
+    """Fold a position outside ``range(size)`` back into it, repeating the edge item."""
+    folded = position % (2 * size)
+    return min(folded, 2 * size - 1 - folded)

@@ -34,6 +34,18 @@ _FULL = -1
 _WORTHWHILE = 0.25
 
 
+class _Task(NamedTuple):
+    """One signal's problem."""
+
+    gram: Floats
+    own_gram: Floats
+    correlation: Floats
+    l1: Floats
+    l2: Any
+    nonnegative: bool
+    tolerance: Any
+
+
 class _Work(NamedTuple):
     # By slot, of which the first ``count`` hold the active atoms.
     inverse: Floats
@@ -51,7 +63,7 @@ class _Work(NamedTuple):
     # By atom. The threshold of an active one is infinite, as is the padding's, so neither contends.
     gradient: Floats
     thresholds: Floats
-    # By lane.
+    # By lane. Vectors are spilled where single lanes of them are needed.
     contenders: Ints
     spilled: Floats
 
@@ -59,30 +71,25 @@ class _Work(NamedTuple):
 @kernel
 def _work(capacity: int, size: int, like: Floats) -> _Work:
     width, slots = size + -size % LANES, capacity + LANES
-    by_slot = aligned_zeros((capacity + 6) * slots, like)
-    inverse = by_slot[: capacity * capacity].reshape(capacity, capacity)
-    lines = by_slot[capacity * slots :].reshape(6, slots)
-    by_atom = aligned_empty((capacity + 2) * width, like).reshape(capacity + 2, width)
+    by_slot = aligned_zeros(5 * slots, like).reshape(5, slots)
+    by_atom = aligned_empty((2 + capacity) * width, like).reshape(2 + capacity, width)
     by_atom[:, size:] = 0
     by_atom[1, size:] = np.inf
-    indices = np.zeros((3, slots), np.int32)
-    for slot in range(slots):
-        indices[1, slot] = slot
     return _Work(
-        inverse,
-        lines[0],
-        lines[1],
-        lines[2],
-        lines[3],
-        lines[4],
-        indices[0],
-        indices[1],
-        by_atom[2:],
-        aligned_empty(capacity * LANES, like),
-        by_atom[0],
-        by_atom[1],
-        indices[2],
-        lines[5],
+        inverse=aligned_zeros(capacity**2, like).reshape(capacity, capacity),
+        values=by_slot[0],
+        signs=by_slot[1],
+        column=by_slot[2],
+        step=by_slot[3],
+        inverse_row=by_slot[4],
+        atoms=np.zeros(slots, np.int32),
+        places=np.arange(slots).astype(np.int32),
+        rows=by_atom[2:],
+        crosses=aligned_empty(capacity * LANES, like),
+        gradient=by_atom[0],
+        thresholds=by_atom[1],
+        contenders=np.zeros(LANES, np.int32),
+        spilled=aligned_empty(2 * LANES, like),
     )
 
 
@@ -244,62 +251,59 @@ def _enter(
 
 
 @inner_kernel
-def _solve_one(
-    gram: Floats,
-    own_gram: Floats,
-    correlation: Floats,
-    l1: Floats,
-    l2: Any,
-    nonnegative: bool,
-    tolerance: Any,
-    max_rounds: int,
-    work: _Work,
-    coefficients: Floats,
-) -> int:
-    """Return the rounds taken: more than ``max_rounds`` if they ran out, or ``_FULL``."""
-    values, places, rows, crosses = work.values, work.places, work.rows, work.crosses
-    one, none, contenders = gram.dtype.type(1), zeros(gram), work.contenders
-    copy_row(work.thresholds, l1)
-    count, rounds = 0, 0
+def _contest(work: _Work, count: int, task: _Task, violations: Any) -> tuple[int, bool]:
+    """Let the best contender enter while any is worthwhile: the new count, and whether one did."""
+    gram, own_gram, l1 = task.gram, task.own_gram, task.l1
+    places, rows, crosses, contenders = work.places, work.rows, work.crosses, work.contenders
+    one, none, shared = gram.dtype.type(1), zeros(gram), len(gram)
+    for slot in range(count):
+        place = np.uint32(places[slot])
+        store(crosses, place * LANES, gather(rows[place], contenders))
+    targets = gather(task.correlation, contenders)
+    costs = if_greater(violations, none, gather(l1, contenders), filled(gram, np.inf))
+    entered, least = False, none
+    while True:
+        pulls = targets
+        for slot in range(count):
+            pulls = pulls - work.values[slot] * load(crosses, places[slot] * LANES)
+        excesses = (pulls if task.nonnegative else magnitudes(pulls)) - costs
+        excesses = if_greater(excesses, least, excesses, none)
+        excess = lane_max(excesses)
+        if not excess > 0:
+            return count, entered
+        if count + 1 >= len(rows):
+            return _FULL, entered
+        lane = first_greater(if_greater(filled(gram, excess), excesses, none, excesses), none)
+        entered, least, costs = True, _WORTHWHILE * violations, with_lane(costs, lane, np.inf)
 
+        atom, place = np.uint32(contenders[lane]), np.uint32(places[count])
+        diagonal = gram[atom, atom] if atom < shared else own_gram[atom - shared, atom]
+        for slot in range(count):
+            work.column[slot] = crosses[np.uint32(places[slot] * LANES + lane)]
+        store(work.spilled, 0, pulls)
+        sign = one if task.nonnegative or work.spilled[lane] > 0 else -one
+        count = _enter(work, count, atom, diagonal + task.l2, sign, excess, l1)
+        _fetch_row(rows[place], gram, own_gram, atom)
+        store(crosses, place * LANES, gather(rows[place], contenders))
+
+
+@inner_kernel
+def _solve_one(work: _Work, task: _Task, max_rounds: int, coefficients: Floats) -> int:
+    """Return the rounds taken: more than ``max_rounds`` if they ran out, or ``_FULL``."""
+    values, none = work.values, zeros(work.values)
+    copy_row(work.thresholds, task.l1)
+    count, rounds = 0, 0
     while rounds <= max_rounds:
-        copy_row(work.gradient, correlation)
-        add_rows(work.gradient, rows, places, values, count, -one)
-        violations = _worst_by_lane(work, nonnegative, tolerance)
-        count, settled = _correct(work, count, l1, l2, tolerance)
+        copy_row(work.gradient, task.correlation)
+        add_rows(work.gradient, work.rows, work.places, values, count, values.dtype.type(-1))
+        violations = _worst_by_lane(work, task.nonnegative, task.tolerance)
+        count, settled = _correct(work, count, task.l1, task.l2, task.tolerance)
+        entered = False
         if first_greater(violations, none) < LANES:
-            for slot in range(count):
-                place = np.uint32(places[slot])
-                store(crosses, place * LANES, gather(rows[place], contenders))
-            targets = gather(correlation, contenders)
-            costs = if_greater(violations, none, gather(l1, contenders), filled(gram, np.inf))
-            least = none
-            while True:
-                pulls = targets
-                for slot in range(count):
-                    pulls = pulls - values[slot] * load(crosses, places[slot] * LANES)
-                excesses = (pulls if nonnegative else magnitudes(pulls)) - costs
-                excesses = if_greater(excesses, least, excesses, none)
-                excess = lane_max(excesses)
-                if not excess > 0:
-                    break
-                if count + 1 >= len(rows):
-                    return _FULL
-                only_worst = if_greater(filled(gram, excess), excesses, none, excesses)
-                lane = first_greater(only_worst, none)
-                settled, least = False, _WORTHWHILE * violations
-                costs = with_lane(costs, lane, np.inf)
-                atom, place = np.uint32(contenders[lane]), np.uint32(places[count])
-                shared = len(gram)
-                diagonal = gram[atom, atom] if atom < shared else own_gram[atom - shared, atom]
-                for slot in range(count):
-                    work.column[slot] = crosses[np.uint32(places[slot] * LANES + lane)]
-                store(work.spilled, 0, pulls)
-                sign = one if nonnegative or work.spilled[lane] > 0 else -one
-                count = _enter(work, count, atom, diagonal + l2, sign, excess, l1)
-                _fetch_row(rows[place], gram, own_gram, atom)
-                store(crosses, place * LANES, gather(rows[place], contenders))
-        if settled:
+            count, entered = _contest(work, count, task, violations)
+        if count == _FULL:
+            return _FULL
+        if settled and not entered:
             break
         rounds += 1
 
@@ -332,7 +336,7 @@ def solve_batch(
     while signal < batch:
         work = _work(capacity, size, gram)
         while signal < batch:
-            rounds[signal] = _solve_one(
+            task = _Task(
                 gram,
                 own_gram[signal],
                 correlations[signal],
@@ -340,10 +344,8 @@ def solve_batch(
                 gram.dtype.type(l2),
                 nonnegative,
                 tolerances[signal],
-                max_rounds,
-                work,
-                coefficients[signal],
             )
+            rounds[signal] = _solve_one(work, task, max_rounds, coefficients[signal])
             if rounds[signal] == _FULL:
                 capacity = 2 * capacity + LANES
                 break
