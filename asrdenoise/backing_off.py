@@ -45,6 +45,12 @@ class BackOff:
         return shares
 
 
+def with_noise(gains: Floats, kept: Floats) -> Floats:
+    """Gains that leave the share ``kept`` of what ``gains`` would remove."""
+    raised: Floats = gains + kept * (1 - gains)
+    return raised
+
+
 @kernel
 def _back_off(
     gains: Floats, magnitudes: Floats, levels: Floats, ahead: int, peak: float, least_kept: float

@@ -3,7 +3,7 @@
 import numpy as np
 
 from asrdenoise.arrays import Floats
-from asrdenoise.backing_off import BackOff
+from asrdenoise.backing_off import BackOff, with_noise
 from asrdenoise.backlog import Backlog
 from asrdenoise.dictionary.partitioned import Dictionary
 from asrdenoise.fit import FitPass, Observer
@@ -26,7 +26,7 @@ class GainEstimator:
     ) -> None:
         self.bands = dictionary.bands
         self.multichannel = bool(getattr(solver, "multichannel", False))
-        self._band_scale = dictionary.band_scale
+        self.band_scale = dictionary.band_scale
         self._settings = settings
         self._guide = GuideStream(guide, self.bands) if guide else None
         self._unguided, self._early, self._late = Backlog(), Backlog(), Backlog()
@@ -46,7 +46,7 @@ class GainEstimator:
     def push(self, spectra: Floats, *, last: bool) -> Floats:
         """From (frames, views, bins) magnitudes to the (frames, bands) gains that are ready."""
         magnitudes, settings = self.bands(spectra), self._settings
-        scaled: Floats = magnitudes / self._band_scale
+        scaled: Floats = magnitudes / self.band_scale
         if self._guide is None:
             return np.exp(self._fit(scaled, last=last))
         self._back_off.foresee(scaled[:, 0])
@@ -64,9 +64,7 @@ class GainEstimator:
         gains = np.exp(share * settings.uncoupled * np.log(late) + (1 - share) * fitted)
         noisy = self._noisy.exchange(scaled[:, 0], len(gains))
         kept, hidden = self._back_off.shares(gains, noisy)
-        gains = sharpened(gains, noisy, settings.sharpening * hidden)
-        raised: Floats = gains + kept * (1 - gains)
-        return raised
+        return with_noise(sharpened(gains, noisy, settings.sharpening * hidden), kept)
 
     def _fit(self, magnitudes: Floats, *, last: bool) -> Floats:
         log_gains = self._first.push(magnitudes, last=last)

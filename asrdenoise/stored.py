@@ -13,14 +13,17 @@ from numpy.typing import ArrayLike
 
 from asrdenoise.analysis import BIN_HZ, FRAME_RATE, Bands
 from asrdenoise.arrays import Floats
-from asrdenoise.backlog import Backlog
+from asrdenoise.backing_off import BackOff, with_noise
 from asrdenoise.denoiser import Denoiser
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.features import FeatureConfig, postprocess
 from asrdenoise.features.extractor import log_bands, tables_of
 from asrdenoise.features.shaping import INT16_SCALE
+from asrdenoise.gains import GainEstimator
 
 _BLOCK_FRAMES = 1024
+# Nothing waits for stored features, so the pause before a word can be judged by that word's level.
+_AHEAD_FRAMES = 100
 # ENORMALISE forgets the level; the loudest frame of ordinary speech has about this log energy.
 _USUAL_PEAK_ENERGY = 22.0
 # Log band powers of audio stay far within this, and their exponentials stay finite.
@@ -75,13 +78,26 @@ def _denoised(statics: Floats, denoiser: Denoiser, config: FeatureConfig) -> Ite
     if estimator is None or not len(statics):
         yield statics
         return
-    inversion, waiting = _inversion(config), Backlog()
-    for start in range(0, len(statics), _BLOCK_FRAMES):
-        block = statics[start : start + _BLOCK_FRAMES]
+    inversion, cuts = _inversion(config), range(_BLOCK_FRAMES, len(statics), _BLOCK_FRAMES)
+    blocks = np.split(statics, cuts)
+    to_bins = estimator.bands.to_bins(config.sample_rate, config.fft_size)
+    gains = np.split(_band_gains(blocks, inversion, estimator), cuts)
+    for block, block_gains in zip(blocks, gains, strict=True):
+        yield inversion.gained(block, block_gains @ to_bins)
+
+
+def _band_gains(blocks: list[Floats], inversion: "_Inversion", estimator: GainEstimator) -> Floats:
+    """The fit's gains for all frames, with faint noise left in."""
+    fitted, noisy = [], []
+    for block in blocks:
         spectra = inversion.spectra(block, estimator.bands)
-        gains = estimator.push(spectra[:, None], last=start + _BLOCK_FRAMES >= len(statics))
-        bin_gains = gains @ estimator.bands.to_bins(config.sample_rate, config.fft_size)
-        yield inversion.gained(waiting.exchange(block, len(gains)), bin_gains)
+        fitted.append(estimator.push(spectra[:, None], last=block is blocks[-1]))
+        noisy.append(estimator.bands(spectra) / estimator.band_scale)
+    gains, magnitudes = np.concatenate(fitted), np.concatenate(noisy)
+    back_off = BackOff(_AHEAD_FRAMES)
+    back_off.foresee(magnitudes)
+    kept, _ = back_off.shares(gains, magnitudes)
+    return with_noise(gains, kept)
 
 
 class _Inversion:

@@ -6,6 +6,7 @@ import pytest
 from asrdenoise import AsrDenoiseError, Denoiser
 from asrdenoise.analysis import spectrogram, standard_bands
 from asrdenoise.features import PRESETS
+from asrdenoise.io.audio import read_audio
 from asrdenoise.io.htk import read_htk, write_htk
 from asrdenoise.stored import _inversion, denoise_features
 
@@ -39,6 +40,15 @@ def test_stored_features_move_towards_those_of_denoised_audio(
     assert np.linalg.norm(from_stored - from_audio) < share_left * np.linalg.norm(
         noisy - from_audio
     )
+
+
+@pytest.mark.parametrize(("hiss", "is_left"), [(1e-4, True), (3e-2, False)])
+def test_only_faint_noise_is_left_in_the_pause_before_speech(root, hiss, is_left):
+    speech, rate = read_audio(root / "data/clean.wav")
+    samples = speech + np.random.default_rng(0).normal(scale=hiss, size=len(speech))
+    stored = Denoiser(solver="none", log_mel=True).features(samples, rate)
+    lowered = (stored - denoise_features(stored, Denoiser(log_mel=True), rate))[10:40].mean()
+    assert lowered < 0.05 if is_left else lowered > 1
 
 
 def test_the_guide_is_left_out_and_the_denoiser_keeps_it(buzz):
