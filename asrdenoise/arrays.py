@@ -1,16 +1,16 @@
 """The array types that the package passes around."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from asrdenoise.compiled import callable_from_kernels
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Complexes: TypeAlias = NDArray[np.complexfloating[Any, Any]]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.floating[Any]]
+type Complexes = NDArray[np.complexfloating[Any, Any]]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
 
 _CACHE_LINE = 64
 

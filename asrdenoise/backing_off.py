@@ -62,7 +62,7 @@ def _back_off(
             speech += gains[frame, band] * magnitudes[frame, band]
             noise += abs(1 - gains[frame, band]) * magnitudes[frame, band]
         peak = max(speech, peak * _PEAK_DECAY, 1e-30)
-        coming = levels[frame : frame + ahead + 1].max()
+        coming = float(levels[frame : frame + ahead + 1].max())
         least_kept = min(least_kept, _KEPT_AT_FIRST * (noise - speech) / (noise + speech))
         margin = max(peak, coming) / noise
         shares[0, frame, 0] = max(min(1.0, _FAINT * margin) ** 2, least_kept)

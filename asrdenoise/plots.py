@@ -84,9 +84,7 @@ def _merged(parts: Floats, windows: Windows, frames: int) -> Floats:
     return Recombiner(windows, taper, 0.0, parts.shape[2]).push(parts, frames, last=True)
 
 
-def _draw_bands(
-    figure: "Figure", axes: list["Axes"], panels: dict[str, Floats], bands: Bands
-) -> None:
+def _draw_bands(figure: Figure, axes: list[Axes], panels: dict[str, Floats], bands: Bands) -> None:
     import librosa.display
 
     peak = max(float(next(iter(panels.values())).max()), 1e-20)
@@ -108,7 +106,7 @@ def _draw_bands(
 
 
 def _draw_activity(
-    figure: "Figure", axis: "Axes", dictionary: Dictionary, coefficients: Floats, windows: Windows
+    figure: Figure, axis: Axes, dictionary: Dictionary, coefficients: Floats, windows: Windows
 ) -> None:
     starts = np.cumsum([0, *(group.size for group in dictionary.groups)])
     activity = np.add.reduceat(np.abs(coefficients), starts, axis=1)
@@ -124,12 +122,12 @@ def _draw_activity(
     figure.colorbar(mesh, ax=axis, label="sum of coefficients", aspect=20, pad=0.01)
 
 
-def _figure(width: float, height: float) -> "Figure":
+def _figure(width: float, height: float) -> Figure:
     from matplotlib.figure import Figure
 
     return Figure((width, height), layout="constrained")
 
 
-def _save(figure: "Figure", path: str | Path) -> None:
+def _save(figure: Figure, path: str | Path) -> None:
     with atomic_path(path) as partial:
         figure.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=90)

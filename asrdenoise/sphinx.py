@@ -73,7 +73,7 @@ class SphinxRecognizer:
             self.decoder.process_raw(pcm.astype(f"{order}i2").tobytes(), full_utt=True)
         return _words(self.decoder)
 
-    def listen(self, sample_rate: int) -> "LiveUtterance":
+    def listen(self, sample_rate: int) -> LiveUtterance:
         """Begin an utterance that arrives in chunks. Flush it before the next one."""
         return LiveUtterance(self.decoder, self._stream(sample_rate))
 

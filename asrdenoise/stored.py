@@ -86,7 +86,7 @@ def _denoised(statics: Floats, denoiser: Denoiser, config: FeatureConfig) -> Ite
         yield inversion.gained(block, block_gains @ to_bins)
 
 
-def _band_gains(blocks: list[Floats], inversion: "_Inversion", estimator: GainEstimator) -> Floats:
+def _band_gains(blocks: list[Floats], inversion: _Inversion, estimator: GainEstimator) -> Floats:
     """The fit's gains for all frames, with faint noise left in."""
     fitted, noisy = [], []
     for block in blocks:
@@ -117,8 +117,8 @@ class _Inversion:
         white_energy = tables.white_power * tables.energy_weights
         totals = {
             "raw": config.frame_length,
-            "windowed": tables.white_power.mean(),
-            "spectrum": white_energy.sum(),
+            "windowed": float(tables.white_power.mean()),
+            "spectrum": float(white_energy.sum()),
         }
         self._bin_energies = white_energy / white_energy.sum() * totals[config.energy]
 

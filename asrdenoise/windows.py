@@ -44,7 +44,7 @@ class Windows:
         framer.push(features, last=True)
         return framer.take(framer.ready)
 
-    def matrices(self, frames: int) -> list["csr_array"]:
+    def matrices(self, frames: int) -> list[csr_array]:
         """Each R_i, (frames, length): for Y of (bands, frames), ``Y @ R_i`` is window i."""
         from scipy.sparse import csr_array
 

@@ -40,7 +40,7 @@ class AudioOptions:
     def rate(self) -> int | None:
         return self.sample_rate or self.implied_rate
 
-    def completed_by(self, tool: ToolConfig | None) -> "AudioOptions":
+    def completed_by(self, tool: ToolConfig | None) -> AudioOptions:
         """These options, and for those that are not set what a recognizer's config says."""
         if tool is None:
             return self

@@ -102,7 +102,7 @@ class Archive:
         )
 
     @classmethod
-    def data_folder(cls, folder: Path, original: Path | None, part: str = "") -> "Archive":
+    def data_folder(cls, folder: Path, original: Path | None, part: str = "") -> Archive:
         """``feats.scp`` and its archive, with the ``original`` folder's other tables."""
         tables = [original / name for name in _DATA_FILES.split()] if original else []
         names = (str(folder / f"feats{part}.{suffix}") for suffix in ("ark", "scp"))

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,12 +15,13 @@ from asrdenoise.settings import FITS, PREDICTIONS, FitSettings
 if TYPE_CHECKING:
     from asrdenoise.denoiser import Denoiser
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
 
 
-def _together(*options: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
-    def decorate(command: _Command) -> _Command:
+def _together[Command: Callable[..., Any]](
+    *options: Callable[[Any], Any],
+) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
         for option in reversed(options):
             command = option(command)
         return command
@@ -67,7 +68,7 @@ def tune_process() -> None:
         os.environ.setdefault(variable, "1")
 
 
-def make_denoiser(options: dict[str, Any], **features: Any) -> "Denoiser":
+def make_denoiser(options: dict[str, Any], **features: Any) -> Denoiser:
     """A denoiser with those of :data:`method_options` that the user gave."""
     from asrdenoise.denoiser import Denoiser
 

@@ -62,7 +62,7 @@ def build(speech: tuple[str, ...], noise: tuple[str, ...], output: Path, **optio
     click.echo(f"{output}: {dictionary.summary()}")
 
 
-def _grouped_speech(files: list[Path], given: dict[str, Any]) -> "Sequence[Clip | Path]":
+def _grouped_speech(files: list[Path], given: dict[str, Any]) -> Sequence[Clip | Path]:
     """Apply the options that group speech, and take them out of ``given``."""
     from asrdenoise.dictionary import grouping
 

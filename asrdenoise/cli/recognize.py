@@ -61,7 +61,7 @@ def command(sources: tuple[str, ...], mlf: Path | None, **options: Any) -> None:
         write_mlf(mlf, heard)
 
 
-def _both(recognizer: "SphinxRecognizer", source: str, options: "AudioOptions") -> str:
+def _both(recognizer: SphinxRecognizer, source: str, options: AudioOptions) -> str:
     import numpy as np
 
     from asrdenoise.batch.entries import File
@@ -86,7 +86,7 @@ def _both(recognizer: "SphinxRecognizer", source: str, options: "AudioOptions") 
     return words
 
 
-def _live(recognizer: "SphinxRecognizer", options: "AudioOptions") -> str:
+def _live(recognizer: SphinxRecognizer, options: AudioOptions) -> str:
     from asrdenoise.batch.entries import StandardInput
     from asrdenoise.batch.reading import Reader
     from asrdenoise.batch.single import interrupt_ends

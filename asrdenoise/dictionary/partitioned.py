@@ -107,7 +107,7 @@ class Dictionary:
         save_store(path, "dictionary", FORMAT_VERSION, header, arrays)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Dictionary":
+    def load(cls, path: str | Path) -> Dictionary:
         header, arrays = load_store(path, "dictionary", FORMAT_VERSION)
         try:
             if header["features"] != _FEATURES:

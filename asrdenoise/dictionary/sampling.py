@@ -42,7 +42,7 @@ class Piece:
     clip: Clip
     start: float
 
-    def at_rate(self, rate: int) -> "Piece":
+    def at_rate(self, rate: int) -> Piece:
         ratio = rate / self.rate
         core = slice(round(self.core.start * ratio), round(self.core.stop * ratio))
         return replace(self, samples=resample(self.samples, self.rate, rate), rate=rate, core=core)

@@ -54,7 +54,7 @@ class Resampled:
         """Return the 95% percentile interval."""
         return _central(self._draws)
 
-    def compare(self, other: "Resampled") -> Comparison:
+    def compare(self, other: Resampled) -> Comparison:
         """Compare with ``other``. The test swaps the two front ends at random for each source."""
         if not np.array_equal(self._words, other._words):
             raise AsrDenoiseError(

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.evaluation.corpora.corpus import (
@@ -19,10 +18,9 @@ from asrdenoise.io.audio import write_audio
 TUNING_SNRS = (20.0, 15.0, 10.0, 5.0, 0.0)
 _ONE_SPEAKER_IN = 4
 _MOST_MIXED = 400
-_Item = TypeVar("_Item")
 
 
-def spread(items: Sequence[_Item], most: int) -> Sequence[_Item]:
+def spread[Item](items: Sequence[Item], most: int) -> Sequence[Item]:
     """Return at most ``most`` items, evenly spaced."""
     return items[:: max(1, -(-len(items) // most))]
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,7 +19,6 @@ from asrdenoise.io.labels import Labels
 AN4_CONDITIONS = {"clean": "clean", "15 dB": "SNR15", "10 dB": "SNR10", "5 dB": "SNR5"}
 DRY_SHARES = (0.0, 0.07, 0.15, 0.3, 0.5)
 _TUNING_SNRS = (10, 5)
-_Setting = TypeVar("_Setting")
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ def error_rates(counts: Counts) -> dict[str, float]:
     return {condition: 100 - accuracy(errors) for condition, errors in counts.items()}
 
 
-def best(settings: Iterable[_Setting], errors: Callable[[_Setting], Counts]) -> _Setting:
+def best[Setting](settings: Iterable[Setting], errors: Callable[[Setting], Counts]) -> Setting:
     """The setting with the lowest mean error rate. ``errors`` must score the tuning sets."""
     return min(settings, key=lambda setting: sum(error_rates(errors(setting)).values()))
 

@@ -83,7 +83,7 @@ class Guide:
         save_store(path, "guide", FORMAT_VERSION, {}, self.arrays())
 
     @classmethod
-    def load(cls, path: str | Path) -> "Guide":
+    def load(cls, path: str | Path) -> Guide:
         arrays = load_store(path, "guide", FORMAT_VERSION)[1]
         with named_errors(path):
             return cls(arrays)

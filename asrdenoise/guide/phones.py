@@ -30,7 +30,7 @@ class PhoneReader(NamedTuple):
     biases: Floats
 
     @classmethod
-    def builtin(cls) -> "PhoneReader":
+    def builtin(cls) -> PhoneReader:
         return cls(builtin_guide(), **load_store(BUILTIN_FOLDER / _FILE_NAME, _KIND, 1)[1])
 
     def save_as_builtin(self) -> None:

@@ -84,7 +84,7 @@ class Network(nn.Module):
 
     @classmethod
     @torch.no_grad()
-    def from_guide(cls, guide: Guide) -> "Network":
+    def from_guide(cls, guide: Guide) -> Network:
         network = cls(guide.units)
         for name, (weight, *biases) in network._parameters_by_name().items():
             stored = torch.from_numpy(guide.weights[name])

@@ -66,7 +66,7 @@ class AudioFile:
                 raise AsrDenoiseError(NO_AUDIO)
             on_error.pop_all()
 
-    def __enter__(self) -> "AudioFile":
+    def __enter__(self) -> AudioFile:
         return self
 
     def __exit__(self, *_: object) -> None:

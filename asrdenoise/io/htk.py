@@ -32,7 +32,7 @@ class Kind:
     qualifiers: frozenset[str] = frozenset()
 
     @classmethod
-    def parse(cls, name: str) -> "Kind":
+    def parse(cls, name: str) -> Kind:
         base, *qualifiers = name.upper().split("_")
         if base not in _BASES or not _QUALIFIERS.keys() >= set(qualifiers):
             raise AsrDenoiseError(f"{name} is not an HTK parameter kind; use one like MFCC_0_D_A")

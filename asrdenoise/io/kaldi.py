@@ -39,7 +39,7 @@ class Specifier:
     permissive: bool = False
 
     @classmethod
-    def parse(cls, text: str) -> "Specifier | None":
+    def parse(cls, text: str) -> Specifier | None:
         """None if ``text`` is a plain name."""
         if not (match := _SPECIFIER.fullmatch(text)):
             return None
@@ -92,7 +92,7 @@ def open_for_writing(name: str) -> Iterator[IO[bytes]]:
 @contextmanager
 def _running(
     name: str, stdin: int | None = None, stdout: int | None = None
-) -> Iterator["subprocess.Popen[bytes]"]:
+) -> Iterator[subprocess.Popen[bytes]]:
     command = name.strip().strip("|").strip()
     process = subprocess.Popen(command, shell=True, stdin=stdin, stdout=stdout)
     try:

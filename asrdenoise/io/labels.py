@@ -5,13 +5,11 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.io.mlf import is_mlf, mlf_entries
 from asrdenoise.io.text import read_lines
 
-_Value = TypeVar("_Value")
 _PAUSES = {"sil", "sp"}
 
 
@@ -20,7 +18,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", text).lower().replace("\\", "/")
 
 
-def look_up(table: Mapping[str, _Value], name: str) -> _Value | None:
+def look_up[Value](table: Mapping[str, Value], name: str) -> Value | None:
     """Return the entry whose folded id is the longest tail of the path ``name``."""
     parts = fold(name).split("/")
     tails = ("/".join(parts[start:]) for start in range(len(parts)))
@@ -44,7 +42,7 @@ class Labels:
     table: dict[str, tuple[str, ...]]
 
     @classmethod
-    def read(cls, path: str | Path) -> "Labels":
+    def read(cls, path: str | Path) -> Labels:
         lines = read_lines(path)
         if is_mlf(lines):
             entries = mlf_entries(lines, path)
@@ -75,7 +73,7 @@ class Labels:
         )
 
 
-def look_up_file(table: Mapping[str, _Value], audio: Path) -> _Value | None:
+def look_up_file[Value](table: Mapping[str, Value], audio: Path) -> Value | None:
     """Return the entry whose id is the end of this path, with or without its extension."""
     found = (look_up(table, name.as_posix()) for name in (audio, audio.with_suffix("")))
     return next((entry for entry in found if entry is not None), None)

@@ -66,7 +66,7 @@ class Matrix:
     rank: int
 
     @classmethod
-    def of(cls, A: ArrayLike) -> "Matrix":
+    def of(cls, A: ArrayLike) -> Matrix:
         values = finite(real_array(A, "A"), "A").copy()
         if values.ndim != 2 or not values.size:
             raise AsrDenoiseError(f"A has shape {values.shape}; give a matrix of shape (M, N)")
@@ -77,7 +77,7 @@ class Matrix:
         rank = int(np.linalg.matrix_rank(atoms, rtol=_RANK_TOLERANCE))
         return cls(values, atoms, np.where(lengths > 0, lengths, 1), probes, rank)
 
-    def same_as(self, A: ArrayLike, owner: object) -> "Matrix":
+    def same_as(self, A: ArrayLike, owner: object) -> Matrix:
         """Return ``A``, which may differ from this matrix by single-precision rounding only."""
         other = Matrix.of(A)
         if other.values.shape != self.values.shape or not np.allclose(
@@ -126,7 +126,7 @@ class Prior:
     nonnegative: bool
 
     @classmethod
-    def of(cls, matrix: Matrix, signals: NDArray[Any]) -> "Prior":
+    def of(cls, matrix: Matrix, signals: NDArray[Any]) -> Prior:
         counts, nonnegative = np.zeros(len(matrix.atoms)), True
         for block in blocks(len(signals), _BLOCK_NUMBERS // signals[0].size):
             part = finite(signals[block], "signals")

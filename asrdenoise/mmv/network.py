@@ -72,7 +72,7 @@ class Network:
         inputs: int,
         outputs: int,
         dtype: DTypeLike = np.float32,
-    ) -> "Network":
+    ) -> Network:
         """Undo ``to_arrays``, checking that the network maps ``inputs`` numbers to ``outputs``."""
         damaged = AsrDenoiseError("the stored network is damaged or misshapen; train it again")
         modules: list[Module] = []

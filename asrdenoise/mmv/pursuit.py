@@ -6,7 +6,6 @@ follow the residual itself. Lock step lets a network score a whole batch with on
 """
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -52,7 +51,7 @@ class Pursuit:
         self._basis = np.empty((problems, capacity, probes))
         self._loads = np.empty((problems, capacity, channels))
 
-    def run(self, score: "Score", finished: Callable[["Pursuit"], Bools] | None = None) -> None:
+    def run(self, score: Score, finished: Callable[[Pursuit], Bools] | None = None) -> None:
         """Add each problem's best atom until it is finished, full, or no atom scores above 0."""
         while self.step < self.capacity:
             if finished is not None:
@@ -71,7 +70,7 @@ class Pursuit:
         return _back_substitute(self.order, self._basis, self._loads, self.atoms)
 
 
-Score: TypeAlias = Callable[[Pursuit], Floats]
+type Score = Callable[[Pursuit], Floats]
 """Rates every atom for each live problem: (live, atoms)."""
 
 

@@ -34,7 +34,7 @@ class Basis:
     @classmethod
     def from_matrix(
         cls, matrix: ArrayLike, groups: ArrayLike | None = None, weights: ArrayLike | None = None
-    ) -> "Basis":
+    ) -> Basis:
         """From A of (dimension, n). float32 stays so; by default each atom is its own group."""
         atoms = np.ascontiguousarray(_finite_matrix(matrix, "the dictionary").T)
         n = len(atoms)
@@ -90,9 +90,7 @@ class Problem:
     state: Any = None
 
     @classmethod
-    def from_arrays(
-        cls, basis: Basis, signals: ArrayLike, *, nonnegative: bool = True
-    ) -> "Problem":
+    def from_arrays(cls, basis: Basis, signals: ArrayLike, *, nonnegative: bool = True) -> Problem:
         """From one signal, (dimension,), or a batch, (batch, dimension), which is checked."""
         batch = _finite_matrix(np.atleast_2d(signals), "the signals")
         if batch.shape[1] != basis.atoms.shape[1]:

@@ -59,7 +59,7 @@ class Voice(NamedTuple):
     tempo: float
 
     @classmethod
-    def random(cls, rng: np.random.Generator) -> "Voice":
+    def random(cls, rng: np.random.Generator) -> Voice:
         height = rng.random()
         return cls(
             95 + 130 * height, 0.92 + 0.2 * height + rng.normal(0, 0.02), rng.uniform(1, 1.3)

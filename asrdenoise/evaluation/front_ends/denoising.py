@@ -33,7 +33,7 @@ class Denoising(Source):
     def needs_scorer(self) -> bool:
         return self.needs_task_dictionary and self.keywords["solver"] == "dsn-wsomp"
 
-    def with_task_dictionary(self, path: Path) -> "Denoising":
+    def with_task_dictionary(self, path: Path) -> Denoising:
         return replace(self, task_dictionary=path)
 
     @property

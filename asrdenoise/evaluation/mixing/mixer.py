@@ -30,13 +30,13 @@ class Noise:
     start: int = 0
 
     @classmethod
-    def of(cls, path: Path, samples: Floats, rate: int, *, telephone: bool = False) -> "Noise":
+    def of(cls, path: Path, samples: Floats, rate: int, *, telephone: bool = False) -> Noise:
         in_band = telephone_band(samples, rate).astype(np.float32)
         noise = cls(path, in_band if telephone else samples, in_band)
         noise.draw(len(samples), generator(0, ""))  # refuses a silent file before any mixing
         return noise
 
-    def halves(self) -> tuple["Noise", "Noise"]:
+    def halves(self) -> tuple[Noise, Noise]:
         middle = len(self.samples) // 2
         return (
             Noise(self.path, self.samples[:middle], self.in_band[:middle], self.start),
@@ -67,7 +67,7 @@ class Mixture:
     offset: int = 0
 
     @classmethod
-    def unclipped(cls, samples: Floats, gain: float = 0.0, offset: int = 0) -> "Mixture":
+    def unclipped(cls, samples: Floats, gain: float = 0.0, offset: int = 0) -> Mixture:
         scale = min(1.0, _FULL_SCALE / float(np.abs(samples).max()))
         return cls(scale * samples, scale, gain, offset)
 
@@ -80,7 +80,7 @@ class Speech:
     level: float
 
     @classmethod
-    def of(cls, path: Path, samples: Floats, rate: int, *, telephone: bool = False) -> "Speech":
+    def of(cls, path: Path, samples: Floats, rate: int, *, telephone: bool = False) -> Speech:
         in_band = telephone_band(samples, rate)
         level = active_level(in_band, rate)
         if level == -np.inf:

@@ -28,7 +28,7 @@ class Mixtures:
     variances: Floats
 
     @classmethod
-    def flat(cls, states: int, dimension: int) -> "Mixtures":
+    def flat(cls, states: int, dimension: int) -> Mixtures:
         shape = (1, states, dimension)
         return cls(np.ones(shape[:2]), np.zeros(shape), np.ones(shape))
 
@@ -52,7 +52,7 @@ class Mixtures:
             best += np.log(np.exp(scores, out=scores).sum(axis=0))
         return best
 
-    def reestimated(self, sums: Floats, variance_floor: float) -> "Mixtures":
+    def reestimated(self, sums: Floats, variance_floor: float) -> Mixtures:
         """Apply EM's update to summed moments; a component that saw too little keeps its shape."""
         occupancy = sums[..., :1]
         means, squares = np.split(sums[..., 1:] / np.maximum(occupancy, _MIN_OCCUPANCY), 2, axis=2)
@@ -64,7 +64,7 @@ class Mixtures:
             np.where(seen, np.maximum(squares - means**2, variance_floor), self.variances),
         )
 
-    def grown(self, components: int) -> "Mixtures":
+    def grown(self, components: int) -> Mixtures:
         """Split each state's heaviest component until it has ``components``."""
         if len(self.weights) >= components:
             return self

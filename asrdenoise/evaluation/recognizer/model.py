@@ -98,7 +98,7 @@ class Recognizer:
         save_store(path, _KIND, _VERSION, {"vocabulary": self.vocabulary}, arrays)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Recognizer":
+    def load(cls, path: str | Path) -> Recognizer:
         header, arrays = load_store(path, _KIND, _VERSION)
         silence, speech = (
             Mixtures(*(arrays.pop(f"{part}_{name}") for name in ("weights", "means", "variances")))

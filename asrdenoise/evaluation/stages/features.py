@@ -63,7 +63,7 @@ class Features:
         for batch, path in zip(self.batches, self.paths, strict=True):
             yield from zip(batch.utterances, _load(path), strict=True)
 
-    def each_batch(self) -> list["Features"]:
+    def each_batch(self) -> list[Features]:
         return [
             Features([batch], [path]) for batch, path in zip(self.batches, self.paths, strict=True)
         ]

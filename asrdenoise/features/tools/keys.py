@@ -4,14 +4,13 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.features.config import FeatureConfig
 from asrdenoise.features.filters import filter_bank
 
 Value = bool | int | float | str
-_Choice = TypeVar("_Choice")
 
 _TRUTHS = dict.fromkeys(("t", "true", "y", "yes", "1"), True)
 _TRUTHS |= dict.fromkeys(("f", "false", "n", "no", "0"), False)
@@ -75,9 +74,9 @@ def typed(
     return values
 
 
-def chosen(values: Mapping[str, Any], key: str, choices: Collection[_Choice]) -> _Choice:
+def chosen[Choice](values: Mapping[str, Any], key: str, choices: Collection[Choice]) -> Choice:
     """The value of ``key``, which must be one of ``choices``."""
-    choice: _Choice = values[key]
+    choice: Choice = values[key]
     if choice not in choices:
         raise AsrDenoiseError(
             f"asrdenoise cannot honour {key} {choice}; use {', '.join(map(str, choices))}"
