@@ -90,6 +90,7 @@ def extract(
         Job(
             workspace.path(stage, source.label, batch.slot, batch.stamp, fingerprint),
             partial(_write_output, source, batch.utterances),
+            cpu_time,
         )
         for batch in batches
     ]

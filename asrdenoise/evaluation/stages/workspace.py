@@ -23,10 +23,15 @@ from asrdenoise.io.atomic import atomic_path
 
 
 class Job(NamedTuple):
-    """``write(path)`` makes the file."""
+    """``write(path)`` makes the file, timed by ``clock``.
+
+    The default clock leaves out child processes: an idle worker that ends meanwhile would add all
+    the time of its earlier jobs.
+    """
 
     path: Path
     write: Callable[[Path], None]
+    clock: Callable[[], float] = time.process_time
 
 
 @dataclass(frozen=True)
@@ -88,11 +93,11 @@ def _is_done(path: Path) -> bool:
 
 
 def _run(job: Job, threaded: bool) -> None:
-    start = cpu_time()
+    start = job.clock()
     with threadpool_limits(None if threaded else 1):
         job.write(job.path)
     with atomic_path(_receipt(job.path)) as partial:
-        partial.write_text(f"{cpu_time() - start:.3f}\n")
+        partial.write_text(f"{job.clock() - start:.3f}\n")
     slot = job.path.name.partition(".")[0]
     for other in job.path.parent.glob(f"{slot}.*"):
         if other.stem != job.path.stem:
