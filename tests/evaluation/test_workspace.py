@@ -1,16 +1,18 @@
 import subprocess
 import sys
 
-from asrdenoise.evaluation.stages.workspace import Job, Workspace, cpu_time, seconds_spent
+from asrdenoise.evaluation.stages.features import cpu_time
+from asrdenoise.evaluation.stages.workspace import Job, Workspace, seconds_spent
 
 BUSY = "import time\nwhile time.process_time() < 0.5: pass"
 
 
-def test_a_job_pays_for_other_processes_only_if_its_clock_counts_them(tmp_path):
+def test_other_processes_count_for_a_front_end_and_not_for_a_job(tmp_path):
     def write(path):
         subprocess.run([sys.executable, "-c", BUSY], check=True)
         path.touch()
 
-    jobs = [Job(tmp_path / "own.npz", write), Job(tmp_path / "command.npz", write, cpu_time)]
-    own, command = (seconds_spent([path]) for path in Workspace(tmp_path, 1).make(jobs, "jobs"))
+    start = cpu_time()
+    own = seconds_spent(Workspace(tmp_path, 1).make([Job(tmp_path / "made.npz", write)], "jobs"))
+    command = cpu_time() - start
     assert own < 0.4 < command

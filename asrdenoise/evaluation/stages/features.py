@@ -1,5 +1,7 @@
 """The features stage: a source's output for batches of utterances, one file a batch."""
 
+import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,7 +19,6 @@ from asrdenoise.evaluation.front_ends.front_end import probe
 from asrdenoise.evaluation.stages.workspace import (
     Job,
     Workspace,
-    cpu_time,
     load_array,
     save_arrays,
 )
@@ -90,7 +91,6 @@ def extract(
         Job(
             workspace.path(stage, source.label, batch.slot, batch.stamp, fingerprint),
             partial(_write_output, source, batch.utterances),
-            cpu_time,
         )
         for batch in batches
     ]
@@ -106,6 +106,12 @@ def extract(
         for batch, audio in zip(batches, outputs, strict=True)
     ]
     return Features(batches, workspace.make(jobs, f"{title}: features, {dry:.0%} dry"), outputs)
+
+
+def cpu_time() -> float:
+    """Return the CPU seconds of this process and of the commands that it has run."""
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
 
 
 def _write_output(source: Source, utterances: Sequence[Utterance], path: Path) -> None:

@@ -4,7 +4,6 @@ A file's name holds a digest of everything it was made from, the names of earlie
 included. So a file that exists is up to date, and one change renews all that follows from it.
 """
 
-import os
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -23,15 +22,10 @@ from asrdenoise.io.atomic import atomic_path
 
 
 class Job(NamedTuple):
-    """``write(path)`` makes the file, timed by ``clock``.
-
-    The default clock leaves out child processes: an idle worker that ends meanwhile would add all
-    the time of its earlier jobs.
-    """
+    """``write(path)`` makes the file."""
 
     path: Path
     write: Callable[[Path], None]
-    clock: Callable[[], float] = time.process_time
 
 
 @dataclass(frozen=True)
@@ -61,12 +55,6 @@ class Workspace:
         return [job.path for job in jobs]
 
 
-def cpu_time() -> float:
-    """Return the CPU seconds of this process and of the commands that it has run."""
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
-
-
 def seconds_spent(paths: Iterable[Path]) -> float:
     """Return the CPU seconds that these files took to make, in whichever run that was."""
     return sum(float(_receipt(path).read_text()) for path in set(paths))
@@ -93,11 +81,12 @@ def _is_done(path: Path) -> bool:
 
 
 def _run(job: Job, threaded: bool) -> None:
-    start = job.clock()
+    # Children do not count: an idle worker that ends meanwhile would add all its earlier jobs.
+    start = time.process_time()
     with threadpool_limits(None if threaded else 1):
         job.write(job.path)
     with atomic_path(_receipt(job.path)) as partial:
-        partial.write_text(f"{job.clock() - start:.3f}\n")
+        partial.write_text(f"{time.process_time() - start:.3f}\n")
     slot = job.path.name.partition(".")[0]
     for other in job.path.parent.glob(f"{slot}.*"):
         if other.stem != job.path.stem:
