@@ -44,7 +44,8 @@ class Windows:
         framer.push(features, last=True)
         return framer.take(framer.ready)
 
-    def matrices(self, frames: int) -> list[csr_array]:
+    # Quoted, since inspect.signature would look the name up, and SciPy is imported late.
+    def matrices(self, frames: int) -> list["csr_array"]:  # noqa: UP037
         """Each R_i, (frames, length): for Y of (bands, frames), ``Y @ R_i`` is window i."""
         from scipy.sparse import csr_array
 
