@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from asrdenoise.arrays import Floats
+from asrdenoise.band_gains import BandGains
+from asrdenoise.compiled import kernel
 from asrdenoise.features.filters import mel_spaced
 from asrdenoise.features.framing import Framer
 from asrdenoise.products import sparse_product
@@ -37,7 +39,7 @@ class Bands:
 
     filters: Floats
 
-    @property
+    @cached_property
     def sample_rate(self) -> int:
         return round((int(self.filters.shape[1]) - 1) * BIN_HZ * 2)
 
@@ -52,15 +54,30 @@ class Bands:
 
     def __call__(self, spectra: Floats) -> Floats:
         """Band magnitudes, (..., bands), from bin magnitudes."""
-        by_bin = spectra.reshape(-1, spectra.shape[-1]).T
-        return sparse_product(self.filters, by_bin).T.copy().reshape(*spectra.shape[:-1], len(self))
+        sums = np.empty((*spectra.shape[:-1], len(self.filters)), spectra.dtype)
+        by_bin = np.ascontiguousarray(spectra.reshape(-1, spectra.shape[-1]).T)
+        _filter(sums.reshape(-1), np.ascontiguousarray(self.filters, spectra.dtype), by_bin)
+        return sums
 
     @lru_cache(maxsize=32)  # noqa: B019  (a few small banks may outlive their dictionaries)
+    def positions(self, rate: int, fft_size: int) -> Floats:
+        """Where each bin of another FFT lies among the bands: 2.5 is midway from 2 to 3."""
+        hertz = np.fft.rfftfreq(fft_size, 1 / rate)
+        return np.interp(hertz, self.centres, np.arange(len(self)))
+
     def to_bins(self, rate: int, fft_size: int) -> Floats:
         """The map, (bands, bins), that interpolates a gain to another FFT's bins."""
-        hertz = np.fft.rfftfreq(fft_size, 1 / rate)
-        rows = [np.interp(hertz, self.centres, band) for band in np.eye(len(self))]
-        return np.array(rows, np.float32, order="F")  # its transpose is what a stream multiplies
+        bands = np.eye(len(self), dtype=np.float32)
+        return BandGains(bands, self.positions(rate, fft_size)).by_bin().T
+
+
+@kernel
+def _filter(sums: Floats, filters: Floats, spectra: Floats) -> None:
+    """``sums = (filters @ spectra).T.ravel()``."""
+    by_band = sparse_product(filters, spectra)
+    for band in range(len(filters)):
+        for frame in range(spectra.shape[1]):
+            sums[np.uint64(frame * len(filters) + band)] = by_band[band, frame]
 
 
 @lru_cache

@@ -10,8 +10,9 @@ from asrdenoise.compiled import kernel
 from asrdenoise.dictionary.partitioned import Dictionary
 from asrdenoise.dictionary.recording import NoiseTracker
 from asrdenoise.errors import AsrDenoiseError
+from asrdenoise.features.framing import mirrored
 from asrdenoise.logarithm import log
-from asrdenoise.products import add_rows, copy_row, list_nonzeros
+from asrdenoise.products import add_rows, copy_row, list_nonzeros, peak
 from asrdenoise.recombine import Recombiner, combination_weights
 from asrdenoise.settings import FitSettings
 from asrdenoise.solvers.protocol import OwnAtoms, Problem, Solver
@@ -45,40 +46,40 @@ class FitPass:
 
     def push(self, magnitudes: Floats, *, last: bool) -> Floats:
         """From (frames, views, bands): the mix, then any channels. Returns (frames, bands)."""
-        framer, geometry = self._framer, self.windows
+        framer, bands = self._framer, self._bands
         framer.push(magnitudes, last=last)
-        self._tracker.push(magnitudes[:, 0])
-        if not (count := framer.ready):
-            return np.empty((0, self._bands), np.float32)
-        end = framer.taken * geometry.hop - geometry.lead + geometry.length
-        own = self._tracker.atoms(range(end, end + count * geometry.hop, geometry.hop))
-        predictions = self._predict(framer.take(count), own)
-        return self._recombiner.push(
-            predictions.reshape(count, geometry.length, -1), framer.received, last=last
-        )
+        count, length, hop = framer.ready, framer.length, framer.shift
+        own = self._tracker.push(magnitudes, framer.taken * hop - framer.lead + length, hop, count)
+        if not count:
+            return np.empty((0, bands), np.float32)
+        views = np.empty((magnitudes.shape[1], count, length * bands), np.float32)
+        norms = np.empty(count, np.float32)
+        _unit_windows(views, norms, *framer.take_unpadded(count), hop)
+        predictions = self._predict(views, norms, own).reshape(count, length, bands)
+        return self._recombiner.push(predictions, framer.received, last=last)
 
-    def _predict(self, windows: Floats, own: OwnAtoms) -> Floats:
-        views, norms = _unit_windows(windows)
+    def _predict(self, views: Floats, norms: Floats, own: OwnAtoms) -> Floats:
         signals = views[0]
         channels = views[1:].transpose(1, 0, 2) if len(views) > 1 else None
         problem = Problem(
             self._dictionary.basis, signals, True, own, channels, True, self._solver_state
         )
-        basis, settings, floor = problem.basis, self._settings, np.float32(self._settings.floor)
+        basis, settings, floor = problem.basis, self._settings, self._settings.floor
         if settings.fit == "mfcc":
             from asrdenoise.cepstral_fit import fit_cepstra
 
             coefficients, speech, noise = fit_cepstra(problem, self._bands, self._solve)
         else:
             coefficients = self._solve(problem)
-            speech, noise = _parts(coefficients, basis.atoms, basis.background, own.periods)
+            speech, noise = np.empty_like(signals), np.empty_like(signals)
+            _parts(speech, noise, coefficients, basis.atoms, basis.background, own.periods)
         if self._observer:
             self._observer(coefficients, speech * norms[:, None], noise * norms[:, None])
         if settings.prediction == "plain":
             # The cap only matters in cells that are all but empty, as beside digital silence.
             logs: Floats = np.log(np.clip(speech / (signals + _SILENT), floor, 10))
             return logs
-        _to_log_mask(speech, noise, floor)
+        _to_log_mask(speech, noise, float(floor))
         return speech
 
     def _solve(self, problem: Problem) -> Floats:
@@ -86,45 +87,51 @@ class FitPass:
         self._solver_state = solution.state
         coefficients = np.ascontiguousarray(solution.coefficients, np.float32)
         expected = (len(problem.signals), problem.own_gram.shape[2])
-        if coefficients.shape != expected or not np.isfinite(coefficients.sum()):
+        if coefficients.shape != expected or not peak(coefficients) < np.inf:
             raise AsrDenoiseError(f"the solver must return finite coefficients of shape {expected}")
         return coefficients
 
 
 @kernel
-def _unit_windows(windows: Floats) -> tuple[Floats, Floats]:
-    """(views, windows, frames * bands), scaled so that the first view has norm 1; and that norm."""
-    count, frames, views, bands = windows.shape
-    unit = np.empty((views, count, frames * bands), np.float32)
-    norms = np.empty(count, np.float32)
+def _unit_windows(unit: Floats, norms: Floats, held: Floats, start: int, hop: int) -> None:
+    """Fill ``unit``, (views, windows, frames * bands), with windows of ``held`` from ``start`` on.
+
+    Each is divided by its first view's norm, which goes to ``norms``.
+    """
+    views, count, size = unit.shape
+    bands = held.shape[2]
     for window in range(count):
         for view in range(views):
             row = unit[view, window]
-            for frame in range(frames):
-                for band in range(bands):
-                    row[np.uint64(frame * bands + band)] = windows[window, frame, view, band]
+            for frame in range(size // bands):
+                source = mirrored(start + window * hop + frame, len(held))
+                copy_row(row[frame * bands :], held[source, view])
             if view == 0:
                 square = 0.0
-                for cell in range(len(row)):
+                for cell in range(size):
                     square += np.float64(row[cell]) ** 2
                 norms[window] = np.sqrt(square)
             scale = np.float32(1) / max(norms[window], _SILENT)
-            for cell in range(len(row)):
+            for cell in range(size):
                 row[cell] *= scale
-    return unit, norms
 
 
 @kernel
 def _parts(
-    coefficients: Floats, atoms: Floats, background: Bools, periods: Floats
-) -> tuple[Floats, Floats]:
-    """Each window's speech and noise, at the cost of its few active atoms."""
+    speech: Floats,
+    noise: Floats,
+    coefficients: Floats,
+    atoms: Floats,
+    background: Bools,
+    periods: Floats,
+) -> None:
+    """Fill in each window's speech and noise, at the cost of its few active atoms."""
     stored, (_, own, bands), one = len(atoms), periods.shape, np.float32(1)
-    speech = np.zeros((len(coefficients), atoms.shape[1]), np.float32)
-    noise, steady = np.empty_like(speech), np.empty(bands, np.float32)
+    steady = np.empty(bands, np.float32)
     chosen, factors = np.empty((2, stored), np.int32), np.empty((2, stored), np.float32)
     for window, row in enumerate(coefficients):
         steady.fill(0)
+        speech[window].fill(0)
         for atom in range(own):
             for band in range(bands):
                 steady[band] += row[stored + atom] * periods[window, atom, band]
@@ -138,14 +145,14 @@ def _parts(
             spoken, noisy = spoken + (not background[atom]), noisy + background[atom]
         add_rows(speech[window], atoms, chosen[0], factors[0], spoken, one)
         add_rows(noise[window], atoms, chosen[1], factors[1], noisy, one)
-    return speech, noise
 
 
 @kernel
-def _to_log_mask(speech: Floats, noise: Floats, floor: np.float32) -> None:
+def _to_log_mask(speech: Floats, noise: Floats, floor: float) -> None:
     """Overwrite ``speech`` with the logarithm of its share."""
+    least = max(np.float32(floor), _SILENT)
     for window in range(len(speech)):
         for cell in range(speech.shape[1]):
             part = max(speech[window, cell], _SILENT)
             share = part / (part + max(noise[window, cell], _SILENT))
-            speech[window, cell] = log(max(share, floor, _SILENT))
+            speech[window, cell] = log(max(share, least))

@@ -35,11 +35,12 @@ class FixedMatrix:
         self._matrix, self._bias = matrix, bias
 
     def panels_for(self, rows: int) -> NDArray[Any]:
-        """The columns in contiguous groups, (panels, rows + 1, PANEL). The last row is the bias."""
-        return self._light_panels if rows <= _FEW_ROWS else self._panels
+        """The fastest form of :attr:`panels` for that many rows."""
+        return self._light_panels if rows <= _FEW_ROWS else self.panels
 
     @cached_property
-    def _panels(self) -> Floats:
+    def panels(self) -> Floats:
+        """The columns in contiguous groups, (panels, rows + 1, PANEL). The last row is the bias."""
         rows, columns = self._matrix.shape
         padded = np.zeros((rows + 1, columns + -columns % PANEL), self._matrix.dtype)
         padded[:-1, :columns] = self._matrix
@@ -51,9 +52,9 @@ class FixedMatrix:
     def _light_panels(self) -> NDArray[Any]:
         """In float16 if that loses nothing, since a few rows mostly wait for memory."""
         with np.errstate(over="ignore"):
-            halves = self._panels.astype(np.float16)
-        exact = _WIDENS_HALVES and np.array_equal(halves, self._panels)
-        return aligned(halves).view(np.uint16) if exact else self._panels
+            halves = self.panels.astype(np.float16)
+        exact = _WIDENS_HALVES and np.array_equal(halves, self.panels)
+        return aligned(halves).view(np.uint16) if exact else self.panels
 
     def applied_to(self, rows: Floats, spare: int = 0) -> Floats:
         """``rows @ matrix + bias``, and ``spare`` more columns for the caller to fill."""
@@ -213,30 +214,32 @@ def list_nonzeros(row: Floats, chosen: Ints, factors: Floats) -> int:
     return count
 
 
-@kernel
-def largest_magnitudes(rows: Floats) -> Floats:
-    """``abs(rows).max(axis=1)``, of finite C-contiguous rows."""
-    largest, whole = np.empty(len(rows), rows.dtype), rows.shape[1] // LANES * LANES
-    for index, row in enumerate(rows):
-        so_far = zeros(row)
-        for start in range(0, whole, LANES):
-            items = magnitudes(load(row, start))
-            so_far = if_greater(items, so_far, items, so_far)
-        largest[index] = lane_max(so_far)
-        for rest in range(whole, len(row)):
-            largest[index] = max(largest[index], abs(row[rest]))
+@inner_kernel
+def largest_magnitude(row: Floats) -> Any:
+    """``abs(row).max()``, of a finite, contiguous row."""
+    so_far, whole = zeros(row), len(row) // LANES * LANES
+    for start in range(0, whole, LANES):
+        items = magnitudes(load(row, start))
+        so_far = if_greater(items, so_far, items, so_far)
+    largest = lane_max(so_far)
+    for rest in range(whole, len(row)):
+        largest = max(largest, abs(row[rest]))
     return largest
 
 
-def sparse_product(sparse: Floats, dense: Floats) -> Floats:
-    """``sparse @ dense``, at the cost of the non-zeros where finding them is worth it."""
-    if dense.shape[1] < LANES:
-        return sparse @ dense
-    return _by_nonzero(np.ascontiguousarray(sparse, dense.dtype), np.ascontiguousarray(dense))
+@kernel
+def peak(values: Floats) -> float:
+    """The largest magnitude in a C-contiguous float32 array, or NaN if it holds one."""
+    # Without their signs, the bits of floats are in the floats' order, and NaN comes last.
+    largest = np.int32(0)
+    for bits in values.reshape(-1).view(np.int32):
+        largest = max(largest, np.int32(bits & 0x7FFFFFFF))
+    return float(np.int32(largest).view(np.float32))
 
 
 @kernel
-def _by_nonzero(sparse: Floats, dense: Floats) -> Floats:
+def sparse_product(sparse: Floats, dense: Floats) -> Floats:
+    """``sparse @ dense`` at the cost of the non-zeros. Both are C-contiguous, and of one type."""
     sums = np.zeros((len(sparse), dense.shape[1]), dense.dtype)
     chosen, factors = np.empty(len(dense), np.int32), np.empty(len(dense), dense.dtype)
     for row in range(len(sparse)):

@@ -37,7 +37,8 @@ class Recombiner:
 
     def __init__(self, windows: Windows, taper: Floats, anchor: float, bands: int) -> None:
         self._windows, self._taper, self._anchor = windows, taper, anchor
-        self._sums = np.zeros((0, bands + 1), np.float32)  # the last column sums the weights
+        self._bands = bands
+        self._sums: Floats | None = None  # the last column sums the weights
         self._windows_seen = 0
         self._frames_sent = 0
 
@@ -47,49 +48,36 @@ class Recombiner:
         first = self._windows_seen * geometry.hop - geometry.lead
         self._windows_seen += len(predictions)
         settled = frames if last else max(0, self._windows_seen * geometry.hop - geometry.lead)
-        gains, self._sums = _overlap_add(
-            self._sums,
-            predictions,
-            self._taper,
-            self._anchor,
-            first,
-            geometry.hop,
-            sent,
-            settled,
-            frames,
-        )
-        self._frames_sent = settled
+        gains = np.empty((settled - sent, self._bands), np.float32)
+        sums = np.zeros((frames - sent, self._bands + 1), np.float32)
+        if self._sums is not None:
+            sums[: len(self._sums)] = self._sums
+        _overlap_add(gains, sums, predictions, self._taper, self._anchor, first, geometry.hop, sent)
+        self._sums, self._frames_sent = sums[len(gains) :], settled
         return gains
 
 
 @kernel
 def _overlap_add(
-    earlier: Floats,
+    gains: Floats,
+    sums: Floats,
     predictions: Floats,
     taper: Floats,
     anchor: float,
     first: int,
     hop: int,
     sent: int,
-    settled: int,
-    frames: int,
-) -> tuple[Floats, Floats]:
-    """The gains of frames ``sent`` to ``settled``, and the sums of the rest of the ``frames``."""
-    bands = earlier.shape[1] - 1
-    sums = np.zeros((frames - sent, bands + 1), np.float32)
-    for row in range(len(earlier)):
-        for band in range(bands + 1):
-            sums[row, band] = earlier[row, band]
+) -> None:
+    """Add to the ``sums`` of all frames from ``sent`` on, and fill the first ones' ``gains``."""
+    frames, bands = sent + len(sums), gains.shape[1]
     for window in range(len(predictions)):
         for position in range(len(taper)):
             frame, weight = first + window * hop + position, taper[position]
-            row = (frame if 0 <= frame < frames else mirrored(frame, frames)) - sent
+            row = mirrored(frame, frames) - sent
             for band in range(bands):
                 sums[row, band] += weight * predictions[window, position, band]
             sums[row, bands] += weight
-    gains = np.empty((settled - sent, bands), np.float32)
     for row in range(len(gains)):
         share = np.float32(1 / (anchor + sums[row, bands]))
         for band in range(bands):
             gains[row, band] = share * sums[row, band]
-    return gains, sums[len(gains) :]

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from asrdenoise.arrays import Floats
 from asrdenoise.errors import AsrDenoiseError
+from asrdenoise.products import peak
 
 MIN_RATE, MAX_RATE = 1000, 768_000
 MAX_CHANNELS = 64
@@ -37,12 +38,19 @@ def checked_samples(samples: ArrayLike, *, channels_last: bool = False) -> Float
         return scaled
     if array.dtype.kind != "f":
         raise AsrDenoiseError(f"the samples are {array.dtype}; give int16, or floats in [-1, 1]")
-    peak = np.abs(array).max(initial=0)
-    if not peak <= _MAX_PEAK:
-        if not np.isfinite(peak):
+    scaled = _single_precision(array)
+    if not peak(scaled) <= _MAX_PEAK:
+        if not np.isfinite(highest := np.abs(array).max()):
             raise AsrDenoiseError("the audio holds NaN or infinite samples; repair or remove them")
         raise AsrDenoiseError(
-            f"the samples reach {peak:.0f}, but floats must be in [-1, 1]; "
+            f"the samples reach {highest:.0f}, but floats must be in [-1, 1]; "
             "divide them by 32768 or give int16"
         )
-    return array.astype(np.float32)
+    return scaled
+
+
+def _single_precision(array: Floats) -> Floats:
+    if array.itemsize <= 4:
+        return array.astype(np.float32, order="C")
+    with np.errstate(over="ignore"):
+        return array.astype(np.float32, order="C")

@@ -1,9 +1,9 @@
 """Magnitude spectra of many short frames.
 
-An FFT library spends most of its time on moving such frames in and out. Where there are enough
-of them and their size is a power of two, each vector lane holds one frame from its window to its
-magnitudes, which is several times faster. The result keeps that order, bins by frames, in which a
-filter bank costs only its non-zero weights.
+An FFT library spends most of its time on moving such frames in and out. Where their size is a
+power of two, each vector lane holds one frame from its window to its magnitudes, which is several
+times faster. The result keeps that order, bins by frames, in which a filter bank costs only its
+non-zero weights.
 """
 
 from functools import lru_cache
@@ -25,11 +25,15 @@ _POINT = 2 * LANES
 def magnitude_spectra(frames: Floats, window: Floats) -> Floats:
     """``abs(rfft(frames * window)).T``, in the precision of the (frames, size) array."""
     count, size = frames.shape
-    if min(count, size) < LANES or size & (size - 1):
+    if size < LANES or size & (size - 1):
         return np.ascontiguousarray(np.abs(scipy.fft.rfft(frames * window)).T)
-    if frames.strides[1] != frames.itemsize:
-        frames = frames.copy()
-    return _magnitudes(frames, window, *_tables(size, frames.dtype))
+    if count < LANES or frames.strides[1] != frames.itemsize:
+        given, frames = frames, np.zeros((max(count, LANES), size), frames.dtype)
+        frames[:count] = given
+    spectra = np.empty((size // 2 + 1, len(frames)), frames.dtype)
+    turns, places = _tables(size, frames.dtype)
+    _magnitudes(spectra, frames, window, turns, places)
+    return spectra if count >= LANES else spectra[:, :count].copy()
 
 
 @lru_cache
@@ -44,10 +48,11 @@ def _tables(size: int, precision: np.dtype[Any]) -> tuple[Floats, Ints]:
 
 
 @kernel
-def _magnitudes(frames: Floats, window: Floats, turns: Floats, places: Ints) -> Floats:
+def _magnitudes(
+    spectra: Floats, frames: Floats, window: Floats, turns: Floats, places: Ints
+) -> None:
     count, size = frames.shape
-    bins, stride = size // 2 + 1, frames.strides[0] // frames.itemsize
-    spectra = aligned_empty(bins * count, window)
+    stride = frames.strides[0] // frames.itemsize
     points, weights = aligned_empty(size * LANES, window), window * window.dtype.type(_HEADROOM)
     for block in range(0, count, LANES):
         first = min(block, count - LANES)  # the last block overlaps the one before it
@@ -56,8 +61,7 @@ def _magnitudes(frames: Floats, window: Floats, turns: Floats, places: Ints) -> 
             _put(points, column * LANES, weights[column] * a, weights[column + 1] * b)
             _put(points, (column + 2) * LANES, weights[column + 2] * c, weights[column + 3] * d)
         _complex_transform(points, turns)
-        _real_magnitudes(spectra[first:], count, points, turns, places)
-    return spectra.reshape(bins, count)
+        _real_magnitudes(spectra[0, first:], count, points, turns, places)
 
 
 @inner_kernel

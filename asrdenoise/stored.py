@@ -107,7 +107,7 @@ class _Inversion:
         self._config, self._tables = config, tables_of(config)
         tables = self._tables
         self._exponent = 1.0 if config.power else 0.5  # from a bin's power to what filters sum
-        self._inverse = np.linalg.pinv(tables.output)
+        self._inverse = np.linalg.pinv(tables.by_feature.T)
         self._hertz = np.fft.rfftfreq(config.fft_size, 1 / config.sample_rate)
         response = tables.white_power[:, None] ** self._exponent * tables.filters.T
         self._white_bands = np.maximum(response.sum(axis=0), 1e-30)
@@ -143,7 +143,7 @@ class _Inversion:
         else:
             change[:, :-1] = log_bands(before * kept, config) - log_bands(before, config)
         change[:, -1] = np.log((bin_energies * gains**2).sum(axis=1) / bin_energies.sum(axis=1))
-        result: Floats = statics + change @ self._tables.output
+        result: Floats = statics + change @ self._tables.by_feature.T
         return result.astype(np.float32)
 
     def _densities(self, statics: Floats) -> Floats:

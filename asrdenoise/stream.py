@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 
 from asrdenoise.analysis import Analyzer
 from asrdenoise.arrays import Floats
+from asrdenoise.band_gains import BandGains
 from asrdenoise.compiled import kernel
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.features.framing import Framer
 from asrdenoise.features.postprocess import Stage
 from asrdenoise.gains import GainEstimator
-from asrdenoise.products import sparse_product
 from asrdenoise.samples import checked_samples
 
 # Long input is worked through in pieces whose temporary arrays stay in the cache.
@@ -32,7 +32,7 @@ class Renderer(Protocol):
 
     def push(self, samples: Floats, *, last: bool) -> None: ...
 
-    def take(self, frames: int, gains: Floats | None) -> Floats: ...
+    def take(self, frames: int, gains: BandGains | None) -> Floats: ...
 
 
 class Stream:
@@ -87,7 +87,7 @@ class Stream:
             frames, gains = self._renderer.framer.ready, None
         else:
             gains = self._gains.push(mono, samples, last=last)
-            frames = 0 if gains is None else len(gains)
+            frames = 0 if gains is None else gains.by_band.shape[1]
         return self._render(frames, gains, last=last) if frames or last else self._nothing.copy()
 
     @cached_property
@@ -95,7 +95,7 @@ class Stream:
         self._renderer.push(np.empty(0, np.float32), last=False)
         return self._render(0, None, last=False)
 
-    def _render(self, frames: int, gains: Floats | None, *, last: bool) -> Floats:
+    def _render(self, frames: int, gains: BandGains | None, *, last: bool) -> Floats:
         rows = self._renderer.take(frames, gains)
         for stage in self._stages:
             rows = stage.push(rows, last=last)
@@ -108,30 +108,33 @@ class _AlignedGains:
     def __init__(self, rate: int, estimator: GainEstimator, renderer: Renderer) -> None:
         self._estimator, self._output = estimator, renderer.framer
         self._analyzer = Analyzer(rate, estimator.bands.sample_rate)
-        self._to_bins = estimator.bands.to_bins(renderer.rate, renderer.fft_size)
+        self._positions = estimator.bands.positions(renderer.rate, renderer.fft_size)
         ours, theirs, ratio = self._analyzer.framer, renderer.framer, rate / renderer.rate
         self._slope = theirs.shift * ratio / ours.shift
         first_centre = (theirs.length / 2 - theirs.lead) * ratio - (ours.length / 2 - ours.lead)
         self._intercept = first_centre / ours.shift + 0.5
-        self._held: Floats = np.empty((0, len(estimator.bands)), np.float32)
+        self._held: Floats | None = None
         self._first_held = 0
 
-    def push(self, mono: Floats, channels: Floats, *, last: bool) -> Floats | None:
-        """Gains, (frames, bins), for the renderer's next frames, or None if there is no news."""
+    def push(self, mono: Floats, channels: Floats, *, last: bool) -> BandGains | None:
+        """Gains for the renderer's next frames, or None if there is no news."""
         estimator, framer = self._estimator, self._analyzer.framer
         if estimator.multichannel and channels.shape[1] > 1:
             mono = np.concatenate([mono, channels], axis=1)
         framer.push(mono, last=last)
-        done = estimator.windows_within(framer.taken)
-        if not last and estimator.windows_within(framer.taken + framer.ready) == done:
-            return None
-        held = np.concatenate([self._held, estimator.push(self._analyzer.take(), last=last)])
+        if not last:
+            done = estimator.windows_within(framer.taken)
+            if estimator.windows_within(framer.taken + framer.ready) == done:
+                return None
+        held = estimator.push(self._analyzer.take(), last=last)
+        if self._held is not None:
+            held = np.concatenate([self._held, held])
         output, first = self._output, self._first_held
         by_band, spent = _nearest(
             held, first, output.taken, output.ready, self._slope, self._intercept, last
         )
         self._held, self._first_held = held[spent:], first + spent
-        return sparse_product(self._to_bins.T, by_band).T
+        return BandGains(by_band, self._positions)
 
 
 @kernel

@@ -5,6 +5,7 @@ import scipy.fft
 
 from asrdenoise.analysis import FRAME_RATE, hann
 from asrdenoise.arrays import Floats
+from asrdenoise.band_gains import BandGains
 from asrdenoise.features.framing import Framer
 
 _OVERLAP = 3
@@ -34,13 +35,13 @@ class Synthesizer:
     def push(self, samples: Floats, *, last: bool) -> None:
         self.framer.push(samples, last=last)
 
-    def take(self, frames: int, gains: Floats | None) -> Floats:
+    def take(self, frames: int, gains: BandGains | None) -> Floats:
         """The samples that the next ``frames`` frames complete."""
         framer = self.framer
         position = framer.taken * framer.shift - framer.lead
         shaped = framer.take(frames) * self._window
         if gains is not None:
-            spectra = scipy.fft.rfft(shaped, self.fft_size) * gains
+            spectra = scipy.fft.rfft(shaped, self.fft_size) * gains.by_bin().T
             shaped = scipy.fft.irfft(spectra, self.fft_size)[:, : framer.length]
         parts = shaped.reshape(frames, _OVERLAP, framer.shift) * self._inverse_window
         sums = np.concatenate([self._tail, np.zeros((frames, framer.shift), np.float32)])

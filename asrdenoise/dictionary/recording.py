@@ -10,7 +10,7 @@ from asrdenoise.arrays import Floats, Ints
 from asrdenoise.compiled import inner_kernel, kernel
 from asrdenoise.dictionary.partitioned import Dictionary
 from asrdenoise.lanes import LANES, filled, if_greater, lane_max, lane_sum, load, store, zeros
-from asrdenoise.products import FixedMatrix
+from asrdenoise.products import PANEL, FixedMatrix, copy_row, row_times_panel
 from asrdenoise.solvers.protocol import OwnAtoms
 
 # What was heard in this very recording is the likeliest noise, and so the cheapest.
@@ -31,55 +31,52 @@ class NoiseTracker:
     """Follows a recording's frames, and gives each window the atoms known at its last frame."""
 
     def __init__(self, dictionary: Dictionary) -> None:
-        bands = len(dictionary.bands)
-        self._frames = dictionary.window_frames
+        self._atoms, self._frames, bands = dictionary.atoms.shape
         cache = dictionary.basis.cache
         if "steady" not in cache:
             steady = dictionary.atoms.sum(axis=1).T / np.sqrt(self._frames)
-            cache["steady"] = FixedMatrix(steady.astype(np.float32))
-        self._steady_correlation: FixedMatrix = cache["steady"]
+            cache["steady"] = FixedMatrix(steady.astype(np.float32)).panels
+        self._steady: Floats = cache["steady"]
         # A ring of blocks, and after it the one that is being filled.
         self._blocks = np.zeros((_HISTORY + 1, bands + -bands % LANES), np.float32)
         self._quietness = np.zeros(_PADDED_HISTORY, np.float32)
-        self._counters = np.zeros(3, np.int64)
-        self._waiting = np.empty((0, bands), np.float32)
-        self._consumed = 0
+        self._counters = np.zeros(4, np.int64)
 
-    def push(self, frames: Floats) -> None:
-        """Append (frames, bands) scaled magnitudes."""
-        self._waiting = np.concatenate([self._waiting, frames])
+    def push(self, frames: Floats, first_end: int, hop: int, windows: int) -> OwnAtoms:
+        """Take in (frames, views, bands) scaled magnitudes, and give these windows their atoms.
 
-    def atoms(self, ends: range) -> OwnAtoms:
-        """The atoms for windows that end before these frames, which must not decrease."""
-        stops = np.arange(ends.start - self._consumed, ends.stop - self._consumed, ends.step)
-        spectra = _track(self._waiting, stops, self._blocks, self._quietness, self._counters)
-        spent = min(ends[-1] - self._consumed, len(self._waiting))
-        self._waiting = self._waiting[spent:]
-        self._consumed += spent
-        windows, count, bands = spectra.shape
-        gram = self._steady_correlation.applied_to(spectra.reshape(-1, bands), spare=count)
-        gram = gram.reshape(windows, count, -1)
-        _correlate_mutually(gram, spectra)
-        spectra *= self._frames**-0.5
-        return OwnAtoms(spectra, gram, _PENALTY, self._frames)
+        The first window ends before frame ``first_end`` of the recording.
+        """
+        count = len(_HORIZONS)
+        periods = np.zeros((windows, count, frames.shape[2]), np.float32)
+        gram = np.empty((windows, count, self._atoms + count), np.float32)
+        _track(periods, frames, first_end, hop, self._blocks, self._quietness, self._counters)
+        _correlate(gram, periods, self._steady, self._frames**-0.5)
+        return OwnAtoms(periods, gram, _PENALTY, self._frames)
 
 
 @kernel
 def _track(
-    frames: Floats, stops: Ints, blocks: Floats, quietness: Floats, counters: Ints
-) -> Floats:
-    """Spectra, (windows, atoms, bands), whose norm is the trust in them."""
-    bands = frames.shape[1]
-    spectra = np.zeros((len(stops), len(_HORIZONS), bands), np.float32)
+    spectra: Floats,
+    frames: Floats,
+    first_end: int,
+    hop: int,
+    blocks: Floats,
+    quietness: Floats,
+    counters: Ints,
+) -> None:
+    """Fill the zero ``spectra``, (windows, atoms, bands). Their norm is the trust in them."""
+    bands = frames.shape[2]
     weights, total = np.empty_like(quietness), np.empty(blocks.shape[1], np.float32)
-    gathered, stored, since_silence = counters[0], counters[1], counters[2]
+    gathered, stored, since_silence, seen = counters[0], counters[1], counters[2], counters[3]
     frame = 0
-    for window in range(len(stops)):
-        while frame < min(stops[window], len(frames)):
+    for window in range(len(spectra) + 1):
+        end = first_end + window * hop - seen if window < len(spectra) else len(frames)
+        while frame < min(end, len(frames)):
             loudness = np.float32(0)
             for band in range(bands):
-                blocks[_HISTORY, band] += frames[frame, band]
-                loudness += frames[frame, band]
+                blocks[_HISTORY, band] += frames[frame, 0, band]
+                loudness += frames[frame, 0, band]
             frame += 1
             gathered += 1
             # Frames that overlap digital silence are quieter than any real noise: drop them on
@@ -100,15 +97,15 @@ def _track(
                 gathered = 0
                 for band in range(bands):
                     blocks[_HISTORY, band] = 0
-        for atom in range(len(_HORIZONS)):
+        for atom in range(len(_HORIZONS) if window < len(spectra) else 0):
             evidence = _weigh_quietest(weights, quietness, stored, atom)
             if evidence:
-                square = _weighted_sum(total, weights, blocks)
+                square = _weighted_sum(total, weights, blocks, stored, _HORIZONS[atom])
                 scale = np.float32(min(1.0, evidence / _TRUSTED_BLOCKS) ** 3 / np.sqrt(square))
                 for band in range(bands):
                     spectra[window, atom, band] = scale * total[band]
     counters[0], counters[1], counters[2] = gathered, stored, since_silence
-    return spectra
+    counters[3] = seen + len(frames)
 
 
 @inner_kernel
@@ -137,18 +134,23 @@ def _weigh_quietest(weights: Floats, quietness: Floats, stored: int, atom: int) 
 
 
 @inner_kernel
-def _weighted_sum(total: Floats, weights: Floats, blocks: Floats) -> float:
-    """Write the blocks' weighted sum, and return its squared norm."""
+def _weighted_sum(
+    total: Floats, weights: Floats, blocks: Floats, stored: int, horizon: int
+) -> float:
+    """Write the weighted sum of the blocks within the horizon, and return its squared norm."""
     width, squares = len(total), zeros(total)
+    oldest = max(0, stored - horizon) // 4 * 4
     for column in range(0, width, LANES):
         # Four sums do not wait for each other.
         a = b = c = d = zeros(total)
-        for row in range(0, _HISTORY, 4):
+        row = oldest % _HISTORY
+        for _ in range(oldest, min(stored, oldest + _HISTORY), 4):
             start = row * width + column
-            a = a + weights[row] * load(blocks, start)
-            b = b + weights[row + 1] * load(blocks, start + width)
-            c = c + weights[row + 2] * load(blocks, start + 2 * width)
-            d = d + weights[row + 3] * load(blocks, start + 3 * width)
+            a = a + weights[np.uint64(row)] * load(blocks, start)
+            b = b + weights[np.uint64(row + 1)] * load(blocks, start + width)
+            c = c + weights[np.uint64(row + 2)] * load(blocks, start + 2 * width)
+            d = d + weights[np.uint64(row + 3)] * load(blocks, start + 3 * width)
+            row = row + 4 if row + 4 < _HISTORY else 0
         a = (a + b) + (c + d)
         store(total, column, a)
         squares = squares + a * a
@@ -156,13 +158,21 @@ def _weighted_sum(total: Floats, weights: Floats, blocks: Floats) -> float:
 
 
 @kernel
-def _correlate_mutually(gram: Floats, spectra: Floats) -> None:
-    """Fill the last columns."""
+def _correlate(gram: Floats, spectra: Floats, steady: Floats, scale: float) -> None:
+    """Fill the Gram rows of these spectra, and then ``scale`` them to one frame of an atom."""
     windows, count, bands = spectra.shape
+    sums = np.empty(len(steady) * PANEL, np.float32)
     for window in range(windows):
+        own = spectra[window]
         for atom in range(count):
+            for panel in range(len(steady)):
+                row_times_panel(own[atom], steady, panel, sums, panel * PANEL)
+            copy_row(gram[window, atom], sums[: gram.shape[2] - count])
             for other in range(count):
                 total = np.float32(0)
                 for band in range(bands):
-                    total += spectra[window, atom, band] * spectra[window, other, band]
+                    total += own[atom, band] * own[other, band]
                 gram[window, atom, other - count] = total
+        for atom in range(count):
+            for band in range(bands):
+                own[atom, band] *= np.float32(scale)

@@ -139,6 +139,5 @@ def _times_active_inverse(
     """That product is the signed fit in which active atoms are free and all others forbidden."""
     targets = np.where(active, gradient.numpy(), 0)
     penalties = np.where(active, np.float32(0), np.float32(np.inf))
-    tolerances = 1e-3 * np.abs(targets).max(axis=1)
-    solved = solve_batch(gram, own_gram, targets, penalties, _SOLVER.l2, False, tolerances, 50)
-    return torch.from_numpy(solved[0])
+    solved = solve_batch(gram, own_gram, targets, penalties, 1, _SOLVER.l2, False, 1e-3, 50)
+    return torch.from_numpy(solved.coefficients)

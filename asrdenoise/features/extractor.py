@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from asrdenoise.arrays import Floats
+from asrdenoise.band_gains import BandGains, interpolated
 from asrdenoise.compiled import kernel
 from asrdenoise.features.cepstra import output_matrix
 from asrdenoise.features.config import FeatureConfig, Window
@@ -33,7 +34,7 @@ _WINDOWS: dict[Window, Callable[[int], Floats]] = {
 class Tables:
     """The arrays that a config implies."""
 
-    output: Floats  # (bands + 1, width), always in float64, where a constant stays constant
+    by_feature: Floats  # (width, bands + 1), always in float64, where a constant stays constant
     window: Floats  # with zeros up to the FFT's size
     filters: Floats  # (bands, bins)
     # Each of these has a value for each bin.
@@ -57,7 +58,8 @@ def tables_of(config: FeatureConfig, precision: DTypeLike = np.float64) -> Table
         white,
         white * config.dither**2,
     )
-    return Tables(output_matrix(config), *(each.astype(precision, order="C") for each in arrays))
+    by_feature = np.ascontiguousarray(output_matrix(config).T)
+    return Tables(by_feature, *(each.astype(precision, order="C") for each in arrays))
 
 
 class FeatureExtractor:
@@ -80,57 +82,103 @@ class FeatureExtractor:
         """Append mono float32 samples in [-1, 1]."""
         self._shaper.push(self._resampler.push(samples, last=last), last=last)
 
-    def take(self, frames: int, gains: Floats | None) -> Floats:
-        """The next ``frames`` rows of features; ``gains`` scales magnitudes, (frames, bins)."""
+    def take(self, frames: int, gains: BandGains | None) -> Floats:
+        """The next ``frames`` rows of features; ``gains`` scales their magnitudes."""
         config, tables = self.config, self._tables
         shaped, energy = self._shaper.take(frames)
         if config.energy == "windowed":
             energy = np.square(shaped * tables.window).sum(axis=1)
-        spectra = magnitude_spectra(shaped, tables.window)
-        by_bin = None if gains is None else np.ascontiguousarray(gains.T)
-        after, kept = _gain(
-            spectra, by_bin, config.power, tables.energy_weights, tables.dither_power
+        by_band, positions = gains or (None, None)
+        bands = _gained_bands(
+            magnitude_spectra(shaped, tables.window),
+            energy,
+            config.energy == "spectrum",
+            by_band,
+            positions,
+            config.power,
+            tables.filters,
+            tables.energy_weights,
+            tables.dither_power,
         )
-        bands = sparse_product(tables.filters, spectra).T
-        return self._rows(bands, after if config.energy == "spectrum" else energy * kept)
-
-    def _rows(self, bands: Floats, energy: Floats) -> Floats:
-        config = self.config
         if self._noise_removal:
-            bands = self._noise_removal(bands)
-        values = np.empty((len(bands), config.bands + 1), order="F")
-        values[:, :-1] = bands if config.linear_bands else log_bands(bands, config)
-        values[:, -1] = np.log(np.maximum(energy, config.energy_floor or config.floor))
-        features: Floats = values @ self._tables.output
-        return features.astype(np.float32)
+            bands = np.ascontiguousarray(self._noise_removal(bands.T).T)
+        features = np.empty((frames, len(tables.by_feature)), np.float32)
+        _transform(
+            features,
+            bands,
+            energy,
+            tables.by_feature,
+            config.linear_bands,
+            float(config.floor),
+            config.add_floor,
+            float(config.energy_floor or config.floor),
+        )
+        return features
 
 
 def log_bands(bands: Floats, config: FeatureConfig) -> Floats:
-    return floored_logs(np.ascontiguousarray(bands.T), float(config.floor), config.add_floor).T
+    return floored_logs(np.ascontiguousarray(bands), float(config.floor), config.add_floor)
 
 
 @kernel
-def _gain(
-    spectra: Floats, gains: Floats | None, power: bool, weights: Floats, dither_power: Floats
-) -> tuple[Floats, Floats]:
-    """Turn (bins, frames) magnitudes into gained powers or magnitudes.
+def _gained_bands(
+    spectra: Floats,
+    energy: Floats,
+    from_spectrum: bool,
+    gains: Floats | None,
+    positions: Floats | None,
+    power: bool,
+    filters: Floats,
+    weights: Floats,
+    dither_power: Floats,
+) -> Floats:
+    """The filters' sums, (bands, frames), of the gained (bins, frames) magnitudes or powers.
 
-    Returns each frame's weighted energy, and the share of the former one that this is.
+    Overwrites ``spectra``, and leaves in ``energy`` what the gains keep of it or of the spectrum's.
     """
     bins, frames = spectra.shape
     one, zero = spectra.dtype.type(1), spectra.dtype.type(0)
     before, after = np.zeros(frames, spectra.dtype), np.zeros(frames, spectra.dtype)
     for index in range(bins):
         row, weight, dither = spectra[index], weights[index], dither_power[index]
+        position = 0.0 if positions is None else positions[index]
         for frame in range(frames):
             value = row[frame] ** 2
             before[frame] += value * weight
             if gains is not None:
-                kept = gains[index, frame] ** 2
+                kept = interpolated(gains, position, frame) ** 2
                 # A model trained with dither has never seen less, so the gain leaves that much.
                 value = value * kept + min(dither, value) * max(one - kept, zero)
             after[frame] += value * weight
             row[frame] = value if power else np.sqrt(value)
     for frame in range(frames):
-        before[frame] = after[frame] / before[frame] if before[frame] else one
-    return after, before
+        share = after[frame] / before[frame] if before[frame] else one
+        energy[frame] = after[frame] if from_spectrum else energy[frame] * share
+    return sparse_product(filters, spectra)
+
+
+@kernel
+def _transform(
+    features: Floats,
+    bands: Floats,
+    energy: Floats,
+    by_feature: Floats,
+    linear: bool,
+    floor: float,
+    add_floor: bool,
+    energy_floor: float,
+) -> None:
+    """Fill (frames, width) ``features`` from (bands, frames) sums and the frames' energies."""
+    count, frames = bands.shape
+    values = np.empty((count + 1, frames))
+    logs = bands if linear else floored_logs(bands, floor, add_floor)
+    for band in range(count):
+        for frame in range(frames):
+            values[band, frame] = logs[band, frame]
+    log_energy = floored_logs(energy.reshape(1, frames), energy_floor, False)
+    for frame in range(frames):
+        values[count, frame] = log_energy[0, frame]
+    columns = sparse_product(by_feature, values)
+    for column in range(len(columns)):
+        for frame in range(frames):
+            features[frame, column] = columns[column, frame]

@@ -62,48 +62,58 @@ class Framer:
 
     def take_span(self, frames: int) -> Floats:
         """Return the next ``frames`` frames as the contiguous items that they cover."""
-        held = self._pieces[0] if len(self._pieces) == 1 else np.concatenate(self._pieces)
-        if not frames:
-            self._pieces = [held]
-            return np.empty((0, *held.shape[1:]), held.dtype)
-        start = self.taken * self.shift - self.lead - self._first_held
+        held, start = self.take_unpadded(frames)
         stop = start + (frames - 1) * self.shift + self.length
-        span = self._padded(held, start, stop)
+        if not frames or (start >= 0 and stop <= len(held)):
+            return held[start:stop] if frames else held[:0]
+        span = np.empty((stop - start, *held.shape[1:]), held.dtype)
+        # As bytes, items of any type need only one compiled kernel.
+        _pad(
+            np.frombuffer(span, np.uint8),
+            np.frombuffer(held, np.uint8),
+            len(held),
+            start,
+            self._padding != "constant",
+            self._padding == "symmetric",
+        )
+        return span
+
+    def take_unpadded(self, frames: int) -> tuple[Floats, int]:
+        """Contiguous items, and where the next ``frames`` frames start in them.
+
+        The frames may reach beyond either end, which is then an end of the sequence.
+        """
+        pieces = self._pieces
+        held = np.ascontiguousarray(pieces[0] if len(pieces) == 1 else np.concatenate(pieces))
+        start = self.taken * self.shift - self.lead - self._first_held
         self.taken += frames
         # One frame's worth stays, since the end of the sequence may be mirrored.
         spent = max(0, min(start + frames * self.shift, len(held) - self.length))
         self._pieces = [held[spent:]]
         self._first_held += spent
-        return span
-
-    def _padded(self, held: Floats, start: int, stop: int) -> Floats:
-        if start >= 0 and stop <= len(held):
-            return np.ascontiguousarray(held[start:stop])
-        # As bytes, items of any type need only one compiled kernel.
-        rows = np.ascontiguousarray(held).reshape(len(held), -1).view(np.uint8)
-        span = _span(rows, start, stop, self._padding != "constant", self._padding == "symmetric")
-        return span.view(held.dtype).reshape(stop - start, *held.shape[1:])
+        return held, start
 
 
 @kernel
-def _span(rows: Ints, start: int, stop: int, filled: bool, symmetric: bool) -> Ints:
-    """``rows[start:stop]``, which may reach beyond either end."""
-    size, width = rows.shape
-    span = np.zeros((stop - start, width), rows.dtype)
+def _pad(span: Ints, held: Ints, size: int, start: int, filled: bool, symmetric: bool) -> None:
+    """Fill ``span`` from item ``start`` of the ``size`` in ``held`` on, beyond either end too."""
+    width = len(held) // size
+    stop = start + len(span) // width
     first, last = min(max(start, 0), stop), max(min(stop, size), start)
     if first < last:
-        copy_row(span[first - start :].reshape(-1), rows[first:last].reshape(-1))
-    if not filled:
-        return span
+        copy_row(span[(first - start) * width :], held[first * width : last * width])
     for outside in (range(start, first), range(max(first, last), stop)):
         for position in outside:
             source = mirrored(position, size) if symmetric else min(max(position, 0), size - 1)
-            copy_row(span[position - start], rows[source])
-    return span
+            for byte in range(width):
+                item = held[np.uint64(source * width + byte)]
+                span[np.uint64((position - start) * width + byte)] = item if filled else 0
 
 
 @callable_from_kernels
 def mirrored(position: int, size: int) -> int:
-    """Fold a position outside ``range(size)`` back into it, repeating the edge item."""
+    """Fold a position into ``range(size)``, repeating the edge item."""
+    if 0 <= position < size:
+        return position
     folded = position % (2 * size)
     return min(folded, 2 * size - 1 - folded)

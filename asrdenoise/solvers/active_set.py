@@ -26,7 +26,8 @@ from asrdenoise.lanes import (
     with_lane,
     zeros,
 )
-from asrdenoise.products import PANEL, copy_row, panel_of_sum
+from asrdenoise.products import PANEL, copy_row, largest_magnitude, panel_of_sum
+from asrdenoise.solvers.protocol import Solution
 
 _FIRST_CAPACITY = 48
 _FULL = -1
@@ -329,40 +330,65 @@ def _solve_one(work: _Work, task: _Task, max_rounds: int, coefficients: Floats) 
     return rounds
 
 
-@kernel
 def solve_batch(
     gram: Floats,
     own_gram: Floats,
     correlations: Floats,
-    l1: Floats,
+    weights: Floats,
+    l1: float,
     l2: float,
     nonnegative: bool,
-    tolerances: Floats,
+    tolerance: float,
     max_rounds: int,
-) -> tuple[Floats, Ints, Bools]:
-    """Minimise 1/2 x'Gx - c'x + l1'|x| + 1/2 l2 |x|^2 for each row c of ``correlations``.
+) -> Solution:
+    """Minimise 1/2 x'Gx - c'x + l1 w'|x| + 1/2 l2 |x|^2 for each row c of ``correlations``.
 
-    ``l1`` has one row, or one for each signal. Returns coefficients, rounds and convergence.
+    ``weights`` has one row, or one for each signal. ``tolerance`` is a share of the largest |c|.
     """
+    x = np.zeros(correlations.shape, gram.dtype)
+    rounds, converged = np.empty(len(x), np.int64), np.empty(len(x), bool)
+    settings = float(l1), float(l2), bool(nonnegative), float(tolerance), max_rounds
+    solve_into(x, rounds, converged, gram, own_gram, correlations, weights, *settings)
+    return Solution(x, rounds, converged)
+
+
+@kernel
+def solve_into(
+    coefficients: Floats,
+    rounds: Ints,
+    converged: Bools,
+    gram: Floats,
+    own_gram: Floats,
+    correlations: Floats,
+    weights: Floats,
+    l1: float,
+    l2: float,
+    nonnegative: bool,
+    tolerance: float,
+    max_rounds: int,
+) -> None:
+    """:func:`solve_batch` for other kernels. ``coefficients`` must be zero."""
     batch, size = correlations.shape
-    coefficients = np.zeros((batch, size), gram.dtype)
-    rounds = np.zeros(batch, np.int64)
+    penalties, number = np.empty(size, gram.dtype), gram.dtype.type
     signal, capacity = 0, _FIRST_CAPACITY
     while signal < batch:
         work = _work(capacity, size, gram)
         while signal < batch:
+            if signal < len(weights):
+                for atom in range(size):
+                    penalties[atom] = number(l1) * weights[signal, atom]
             task = _Task(
                 gram,
                 own_gram[signal],
                 correlations[signal],
-                l1[min(signal, len(l1) - 1)],
-                gram.dtype.type(l2),
+                penalties,
+                number(l2),
                 nonnegative,
-                tolerances[signal],
+                number(tolerance * largest_magnitude(correlations[signal])),
             )
             rounds[signal] = _solve_one(work, task, max_rounds, coefficients[signal])
             if rounds[signal] == _FULL:
                 capacity = 2 * capacity + LANES
                 break
+            converged[signal] = rounds[signal] <= max_rounds
             signal += 1
-    return coefficients, rounds, rounds <= max_rounds

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asrdenoise.products import largest_magnitudes
 from asrdenoise.solvers.active_set import solve_batch
 from asrdenoise.solvers.protocol import Problem, Solution
 from asrdenoise.solvers.ranges import require_nonnegative
@@ -30,23 +29,18 @@ class ElasticNet:
 
     def solve(self, problem: Problem) -> Solution:
         gram, own_gram = problem.basis.gram, problem.own_gram
-        correlations = problem.correlations()
-        single = gram.dtype == np.float32
-        l1 = (self.l1 * problem.weights()[None]).astype(gram.dtype)
-        tolerances = largest_magnitudes(correlations)
-        tolerances *= self.tolerance or (1e-5 if single else 1e-10)
-        l2, sign, rounds = float(self.l2), problem.nonnegative, self.max_iterations
-        coefficients, iterations, converged = solve_batch(
-            gram, own_gram, correlations, l1, l2, sign, tolerances, rounds
-        )
-        if single and not converged.all():
+        correlations, weights = problem.correlations(), problem.weights()[None]
+        single = gram.itemsize == 4
+        tolerance = self.tolerance or (1e-5 if single else 1e-10)
+        settings = self.l1, self.l2, problem.nonnegative, tolerance, self.max_iterations
+        found = solve_batch(gram, own_gram, correlations, weights, *settings)
+        if single and not all(found.converged.tolist()):
             # Nearly dependent atoms with little l2 can need more digits than float32 has.
-            hard = ~converged
-            gram, own_gram, correlations, l1, tolerances = (
-                array.astype(np.float64)
-                for array in (gram, own_gram[hard], correlations[hard], l1, tolerances[hard])
+            hard = ~found.converged
+            gram, own_gram, correlations = (
+                array.astype(np.float64) for array in (gram, own_gram[hard], correlations[hard])
             )
-            coefficients[hard], iterations[hard], converged[hard] = solve_batch(
-                gram, own_gram, correlations, l1, l2, sign, tolerances, rounds
-            )
-        return Solution(coefficients, iterations, converged)
+            again = solve_batch(gram, own_gram, correlations, weights.astype(np.float64), *settings)
+            found.coefficients[hard] = again.coefficients
+            found.iterations[hard], found.converged[hard] = again.iterations, again.converged
+        return found

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asrdenoise.products import largest_magnitudes
 from asrdenoise.solvers.active_set import solve_batch
 from asrdenoise.solvers.partition import group_members
 from asrdenoise.solvers.protocol import Problem, Solution
@@ -44,10 +43,10 @@ class GroupElasticNet:
         penalties[-1] = 0
         pilot_l1 = l1.astype(gram.dtype)[None]
         pilot_l1[0, order[: bounds[-2]]] += _PILOT_SHARE * self.group_penalty
-        largest, sign = largest_magnitudes(correlations), problem.nonnegative
-        pilot, _, _ = solve_batch(
-            gram, own_gram, correlations, pilot_l1, l2, sign, _PILOT_TOLERANCE * largest, 50
-        )
+        largest, sign = np.abs(correlations).max(axis=1), problem.nonnegative
+        pilot = solve_batch(
+            gram, own_gram, correlations, pilot_l1, 1, l2, sign, _PILOT_TOLERANCE, 50
+        ).coefficients
         tolerance = self.tolerance or (1e-5 if gram.dtype == np.float32 else 1e-10)
         return Solution(
             *solve_groups(

@@ -142,7 +142,7 @@ def _learn_batch(
             converged[signal] = moved <= tolerance and iterations[signal] > 0
             if converged[signal] or iterations[signal] == max_iterations:
                 if nonnegative:
-                    mean = nonnegative_minimum(hessian, targets, 1e-10 * np.abs(targets).max())
+                    mean = nonnegative_minimum(hessian, targets, 1e-10)
                 for row in range(count):
                     fit[atoms[row]] = spread[row] * mean[row]
                     variances[signal, atoms[row]] = spread[row] ** 2

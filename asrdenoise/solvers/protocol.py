@@ -111,8 +111,10 @@ class Problem:
         """(n + k,) factors on the penalty."""
         if self.own is None:
             return self.basis.weights
-        own = np.full(self.own.gram.shape[1], self.own.weight, self.basis.weights.dtype)
-        return np.concatenate([self.basis.weights, own])
+        shared = self.basis.weights
+        weights = np.empty(self.own.gram.shape[2], shared.dtype)
+        weights[: len(shared)], weights[len(shared) :] = shared, self.own.weight
+        return weights
 
     def correlations(self) -> Floats:
         """(batch, n + k) inner products of each signal with its atoms."""

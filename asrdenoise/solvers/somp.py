@@ -81,12 +81,9 @@ class Somp:
             )
         linear = correlations[:, 0] + cost.bonus
         penalties = np.where(chosen, cost.penalties, _FORBIDDEN).astype(linear.dtype)
-        tolerances = _TOLERANCE * np.abs(linear).max(axis=1)
-        l2, sign = float(self.l2), problem.nonnegative
-        coefficients, _, converged = solve_batch(
-            cost.gram, own_gram, linear, penalties, l2, sign, tolerances, _MAX_ROUNDS
-        )
-        return Solution(coefficients, chosen.sum(axis=1), converged, state)
+        settings = self.l2, problem.nonnegative, _TOLERANCE, _MAX_ROUNDS
+        found = solve_batch(cost.gram, own_gram, linear, penalties, 1, *settings)
+        return Solution(found.coefficients, chosen.sum(axis=1), found.converged, state)
 
     def _cost(self, problem: Problem) -> Quadratic:
         weights = problem.weights()

@@ -11,7 +11,8 @@ import numpy as np
 
 from asrdenoise.arrays import Bools, Floats, Ints
 from asrdenoise.compiled import inner_kernel, kernel
-from asrdenoise.solvers.active_set import solve_batch
+from asrdenoise.products import largest_magnitude
+from asrdenoise.solvers.active_set import solve_into
 from asrdenoise.solvers.gram import add_row, block, entry
 
 # Atoms that violate their condition by less than this share of the worst wait for a later round.
@@ -221,7 +222,9 @@ def _newton_step(
             hessian[row, column] = smooth[row, column] - (radial * sizes[column] if same else 0.0)
         hessian[row, row] += ridge
         targets[0, row] = target
-    step = nonnegative_minimum(hessian, targets, tolerance / 4)
+    step = nonnegative_minimum(
+        hessian, targets, tolerance / 4 / (largest_magnitude(targets[0]) or 1)
+    )
     for slot in range(count):
         step[slot] -= sizes[slot]
 
@@ -264,13 +267,15 @@ def _change(
 
 @kernel
 def nonnegative_minimum(hessian: Floats, targets: Floats, tolerance: float) -> Floats:
-    """The x >= 0 that minimises 1/2 x'Hx - t'x, for one row t of float64 ``targets``."""
+    """The x >= 0 that minimises 1/2 x'Hx - t'x, for one row t of float64 ``targets``.
+
+    ``tolerance`` is a share of the largest |t|.
+    """
     count = len(hessian)
-    no_own, no_l1 = np.zeros((1, 0, count)), np.zeros((1, count))
-    tolerances = np.full(1, tolerance)
+    x, no_own, no_l1 = np.zeros((1, count)), np.zeros((1, 0, count)), np.zeros((1, count))
+    taken, done = np.empty(1, np.int64), np.empty(1, np.bool_)
     # Literal arguments would make numba compile the Elastic Net a second time.
-    rounds, nonnegative = 500 + count, count >= 0
-    solution: Floats = solve_batch(
-        hessian, no_own, targets, no_l1, 0.0, nonnegative, tolerances, rounds
-    )[0][0]
+    rounds, sign = 500 + count, count >= 0
+    solve_into(x, taken, done, hessian, no_own, targets, no_l1, 0.0, 0.0, sign, tolerance, rounds)
+    solution: Floats = x[0]
     return solution

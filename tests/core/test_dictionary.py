@@ -118,9 +118,7 @@ def test_the_recordings_atoms_are_its_quiet_spectrum_with_a_true_gram_matrix(sma
     frames = noise * rng.uniform(0.9, 1.1, (200, 23))
     frames[:30] += 20 * rng.random(23)
     frames[150:] += 20 * rng.random(23)
-    tracker = NoiseTracker(small_dictionary)
-    tracker.push(frames.astype(np.float32))
-    own = tracker.atoms(range(200, 201))
+    own = NoiseTracker(small_dictionary).push(np.float32(frames)[:, None], 200, 6, 1)
     atoms = own.atoms[0]
     assert (atoms @ np.tile(noise, 20) / np.linalg.norm(np.tile(noise, 20))).min() > 0.999
     everything = np.vstack([small_dictionary.basis.atoms, atoms])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from asrdenoise import products
-from asrdenoise.products import FixedMatrix, largest_magnitudes, sparse_product
+from asrdenoise.products import FixedMatrix, peak, sparse_product
 from asrdenoise.rounded import RoundedMatrix
 
 
@@ -32,7 +32,14 @@ def test_a_sparse_product_is_the_dense_one(depth, width):
     sparse = rng.normal(size=(7, depth)) * (rng.random((7, depth)) < 0.3)
     dense = rng.normal(size=(depth, width))
     np.testing.assert_allclose(sparse_product(sparse, dense), sparse @ dense, atol=1e-12)
-    np.testing.assert_array_equal(largest_magnitudes(sparse), abs(sparse).max(axis=1))
+
+
+@pytest.mark.parametrize("place", [0, 40, 74])
+@pytest.mark.parametrize("item", [0, 1e-42, 7, -7, np.inf, -np.inf, np.nan, -np.nan])
+def test_the_peak_is_numpys(place, item):
+    values = np.random.default_rng(0).normal(size=(25, 3)).astype("f")
+    values.flat[place] = item
+    np.testing.assert_equal(peak(values), abs(values).max())
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (23, 64), (460, 131), (621, 15)])

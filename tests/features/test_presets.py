@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from asrdenoise import AsrDenoiseError, Denoiser
+from asrdenoise.band_gains import BandGains
 from asrdenoise.features import PRESETS
 from asrdenoise.features.extractor import FeatureExtractor
 
@@ -99,13 +100,18 @@ def test_denoising_keeps_the_frame_count_and_stays_finite(buzz, preset, length, 
     assert np.isfinite(denoised).all()
 
 
+def flat_gains(gain, frames, config):
+    positions = np.linspace(0, 1, config.fft_size // 2 + 1)
+    return BandGains(np.full((2, frames), gain, np.float32), positions)
+
+
 @pytest.mark.parametrize("preset", ["aurora", "psf", "htk"])
 def test_a_flat_gain_equals_quieter_audio(buzz, preset):
     config = PRESETS[preset](16000)
     extractor = FeatureExtractor(config, 16000)
     extractor.push(buzz / np.float32(32768), last=True)
     frames = extractor.framer.ready
-    gained = extractor.take(frames, np.full((frames, config.fft_size // 2 + 1), 0.25, np.float32))
+    gained = extractor.take(frames, flat_gains(0.25, frames, config))
     np.testing.assert_allclose(gained, plain(buzz / 32768 / 4, 16000, preset), atol=1e-3)
 
 
@@ -113,7 +119,7 @@ def test_a_gain_leaves_the_dither_that_the_model_was_trained_with():
     config = PRESETS["kaldi"](16000)
     extractor = FeatureExtractor(config, 16000)
     extractor.push(np.zeros(16000, np.float32), last=True)
-    gained = extractor.take(98, np.full((98, 257), 0.01, np.float32))
+    gained = extractor.take(98, flat_gains(0.01, 98, config))
     dithered = plain(np.zeros(16000), 16000, "kaldi")
     assert abs(gained[:, 0].mean() - dithered[:, 0].mean()) < 1  # the gain alone would take 9.2
 
