@@ -56,7 +56,7 @@ class Bands:
         """Band magnitudes, (..., bands), from bin magnitudes."""
         sums = np.empty((*spectra.shape[:-1], len(self.filters)), spectra.dtype)
         by_bin = np.ascontiguousarray(spectra.reshape(-1, spectra.shape[-1]).T)
-        _filter(sums.reshape(-1), np.ascontiguousarray(self.filters, spectra.dtype), by_bin)
+        _sum_by_band(sums.reshape(-1), np.ascontiguousarray(self.filters, spectra.dtype), by_bin)
         return sums
 
     @lru_cache(maxsize=32)  # noqa: B019  (a few small banks may outlive their dictionaries)
@@ -72,7 +72,7 @@ class Bands:
 
 
 @kernel
-def _filter(sums: Floats, filters: Floats, spectra: Floats) -> None:
+def _sum_by_band(sums: Floats, filters: Floats, spectra: Floats) -> None:
     """``sums = (filters @ spectra).T.ravel()``."""
     by_band = sparse_product(filters, spectra)
     for band in range(len(filters)):

@@ -9,11 +9,18 @@ class Backlog:
     """Rows that wait, in order, for the results of a later stage."""
 
     def __init__(self) -> None:
-        self._rows: Floats | None = None
+        self._pieces: list[Floats] = []
+
+    def push(self, rows: Floats) -> None:
+        self._pieces.append(rows)
+
+    def take(self, count: int) -> Floats:
+        """The oldest ``count`` rows. Some must have been pushed since the last call."""
+        rows = self._pieces[0] if len(self._pieces) == 1 else np.concatenate(self._pieces)
+        self._pieces = [rows[count:]] if count < len(rows) else []
+        return rows[:count]
 
     def exchange(self, rows: Floats, count: int) -> Floats:
-        """Append ``rows``, and return the oldest ``count``."""
-        if self._rows is not None:
-            rows = np.concatenate([self._rows, rows])
-        self._rows = rows[count:]
-        return rows[:count]
+        """:meth:`push`, then :meth:`take`."""
+        self.push(rows)
+        return self.take(count)

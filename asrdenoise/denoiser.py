@@ -73,7 +73,8 @@ class Denoiser:
     def features(self, samples: ArrayLike, sample_rate: int) -> Floats:
         """Features, (frames, coefficients) float32, of int16 samples or floats in [-1, 1]."""
         rows = self._feature_stream(sample_rate).flush(_not_empty(samples))
-        return np.concatenate(list(self._finished([rows], sample_rate)))
+        blocks = list(self._finished([rows], sample_rate))
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def enhance(self, samples: ArrayLike, sample_rate: int) -> np.ndarray:
         """A mono waveform with the length, rate, type and alignment of ``samples``."""

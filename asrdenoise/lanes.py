@@ -232,3 +232,19 @@ def lane_max(_: Any, vector: Any) -> Any:
         )
 
     return vector.dtype(vector), emit
+
+
+@operation
+def decaying_sums(_: Any, vector: Any, decay: Any) -> Any:
+    """Each lane plus ``decay`` times the result in the lane before it."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums, factor, lag = values[0], _spread(builder, values[1]), 1
+        while lag < LANES:
+            moved = _LANE_NUMBERS([LANES - lag + lane for lane in range(LANES)])
+            earlier = builder.shuffle_vector(sums.type(None), sums, moved)
+            sums = builder.fadd(sums, builder.fmul(factor, earlier))
+            factor, lag = builder.fmul(factor, factor), 2 * lag
+        return sums
+
+    return vector(vector, vector.dtype), emit

@@ -92,7 +92,7 @@ def _band_gains(blocks: list[Floats], inversion: _Inversion, estimator: GainEsti
     for block in blocks:
         spectra = inversion.spectra(block, estimator.bands)
         fitted.append(estimator.push(spectra[:, None], last=block is blocks[-1]))
-        noisy.append(estimator.bands(spectra) / estimator.band_scale)
+        noisy.append(estimator.scaled_bands(spectra))
     gains, magnitudes = np.concatenate(fitted), np.concatenate(noisy)
     back_off = BackOff(_AHEAD_FRAMES)
     back_off.foresee(magnitudes)

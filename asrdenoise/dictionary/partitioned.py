@@ -76,6 +76,11 @@ class Dictionary:
         return int(self.atoms.shape[1])
 
     @cached_property
+    def scaled_bands(self) -> Bands:
+        """The filters that give magnitudes on the atoms' scale."""
+        return Bands(self.bands.filters / self.band_scale[:, None])
+
+    @cached_property
     def basis(self) -> Basis:
         """The atoms as solvers see them. Its Gram matrix is computed once."""
         labels = np.repeat(np.arange(len(self.groups)), [group.size for group in self.groups])

@@ -8,8 +8,10 @@ from asrdenoise.arrays import Floats
 from asrdenoise.compiled import inner_kernel, kernel
 from asrdenoise.features.config import FeatureConfig
 from asrdenoise.features.framing import Framer
+from asrdenoise.lanes import LANES, decaying_sums, load, store, with_lane, zeros
 
 INT16_SCALE = 32768.0
+_BLOCK = 32 * LANES
 
 
 class Shaper:
@@ -64,25 +66,35 @@ def _filter(
 
     ``state`` is the last sample and the last level.
     """
-    if pole is None:
-        for index in range(len(samples)):
-            before = samples[index - 1] if index else state[0]
-            _put_pair(pairs, index, samples[index], before, preemphasis)
-        state[0] = samples[-1] if len(samples) else state[0]
-        return
-    sample, level = state[0], state[1]
-    for index in range(len(samples)):
-        before = level
-        sample, level = np.float64(samples[index]), samples[index] - sample + pole * level
-        _put_pair(pairs, index, level, before, preemphasis)
-    # Left alone, the filter's tail would decay into slow subnormal numbers.
-    state[0], state[1] = sample, level if abs(level) > 1e-100 else 0.0
+    # Item 0 is the level before the block.
+    levels = np.zeros(1 + _BLOCK)
+    for start in range(0, len(samples), _BLOCK):
+        block, target = samples[start : start + _BLOCK], pairs[2 * start :]
+        levels[0] = state[1]
+        if pole is None:
+            for index in range(len(block)):
+                levels[index + 1] = block[index]
+        else:
+            _remove_offset(levels, block, state[0], pole)
+        for index in range(len(block)):
+            level = levels[index + 1]
+            target[2 * index] = INT16_SCALE * level
+            target[2 * index + 1] = INT16_SCALE * (level - preemphasis * levels[index])
+        # Left alone, the filter's tail would decay into slow subnormal numbers.
+        level = levels[len(block)]
+        state[0], state[1] = block[-1], level if abs(level) > 1e-100 else 0.0
 
 
 @inner_kernel
-def _put_pair(pairs: Floats, index: int, level: Any, before: Any, preemphasis: float) -> None:
-    pairs[np.uint64(2 * index)] = INT16_SCALE * level
-    pairs[np.uint64(2 * index + 1)] = INT16_SCALE * (level - preemphasis * before)
+def _remove_offset(levels: Floats, samples: Floats, before: float, pole: float) -> None:
+    """``levels[i + 1] = samples[i] - samples[i - 1] + pole * levels[i]``, sixteen at a time."""
+    levels[1] = samples[0] - before
+    for index in range(len(samples) - 1):
+        levels[index + 2] = np.float64(samples[index + 1]) - samples[index]
+    powers = decaying_sums(with_lane(zeros(levels), 0, pole), pole)
+    for start in range(0, len(samples), LANES):
+        sums = decaying_sums(load(levels, start + 1), pole)
+        store(levels, start + 1, sums + levels[start] * powers)
 
 
 @kernel
