@@ -16,20 +16,22 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
+# Narrow vectors waste less on very short rows. They load, store and do arithmetic.
+NARROW_LANES = 8
 _LANE = ir.IntType(32)
 _LANE_NUMBERS = ir.VectorType(_LANE, LANES)
 
 
 class _Vector(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(name=f"Vector({dtype}, {lanes})")
 
 
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: _Vector) -> None:
         item = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(item, LANES))  # type: ignore[no-untyped-call]
+        super().__init__(manager, vector, ir.VectorType(item, vector.lanes))  # type: ignore[no-untyped-call]
 
 
 register_model(_Vector)(_VectorModel)
@@ -43,16 +45,18 @@ def item_address(context: Any, builder: Any, array_type: Any, array: Any, offset
     return builder.gep(context.make_array(array_type)(context, builder, array).data, [offset])
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    vector = context.get_value_type(_Vector(array_type.dtype))
+def _address(
+    context: Any, builder: Any, array_type: Any, array: Any, offset: Any, lanes: int = LANES
+) -> Any:
+    vector = context.get_value_type(_Vector(array_type.dtype, lanes))
     item = item_address(context, builder, array_type, array, offset)
     return builder.bitcast(item, vector.as_pointer())
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    empty = cgutils.get_null_value(ir.VectorType(value.type, LANES))
+def _spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    empty = cgutils.get_null_value(ir.VectorType(value.type, lanes))
     first = builder.insert_element(empty, value, _LANE(0))
-    return builder.shuffle_vector(first, first, _LANE_NUMBERS([0] * LANES))
+    return builder.shuffle_vector(first, first, ir.VectorType(_LANE, lanes)(None))
 
 
 @operation
@@ -71,12 +75,32 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 
 @operation
+def lanes_in(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.get_constant(types.intp, vector.lanes)
+
+    return types.intp(vector), emit
+
+
+@operation
+def load_like(_: Any, vector: Any, array: Any, offset: Any) -> Any:
+    """As many items as ``vector`` has."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(
+            _address(context, builder, array, values[1], values[2], vector.lanes), align=1
+        )
+
+    return _Vector(array.dtype, vector.lanes)(vector, array, types.intp), emit
+
+
+@operation
 def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = _address(context, builder, signature.args[0], *values[:2])
+        address = _address(context, builder, signature.args[0], values[0], values[1], vector.lanes)
         builder.store(values[2], address, align=1)
 
-    return types.void(array, types.intp, _Vector(array.dtype)), emit
+    return types.void(array, types.intp, _Vector(array.dtype, vector.lanes)), emit
 
 
 @operation
@@ -94,12 +118,18 @@ def gather(_: Any, array: Any, offsets: Any) -> Any:
     return _Vector(array.dtype)(array, offsets), emit
 
 
-@operation
-def zeros(_: Any, like: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return cgutils.get_null_value(context.get_value_type(signature.return_type))
+def _zeros_in(lanes: int) -> Callable[..., Any]:
+    @operation
+    def make(_: Any, like: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return cgutils.get_null_value(context.get_value_type(signature.return_type))
 
-    return _Vector(like.dtype)(like), emit
+        return _Vector(like.dtype, lanes)(like), emit
+
+    return make
+
+
+zeros, narrow_zeros = _zeros_in(LANES), _zeros_in(NARROW_LANES)
 
 
 def _define_arithmetic(symbol: Any, instruction: str) -> None:
@@ -108,7 +138,8 @@ def _define_arithmetic(symbol: Any, instruction: str) -> None:
     @operation
     def apply(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            first = values[0] if isinstance(left, _Vector) else _spread(builder, values[0])
+            spread = not isinstance(left, _Vector)
+            first = _spread(builder, values[0], right.lanes) if spread else values[0]
             return getattr(builder, instruction)(first, values[1], flags=["contract"])
 
         return right(right if isinstance(left, _Vector) else right.dtype, right), emit
@@ -175,6 +206,14 @@ def filled(_: Any, like: Any, value: Any) -> Any:
         return _spread(builder, values[1])
 
     return _Vector(like.dtype)(like, like.dtype), emit
+
+
+@operation
+def lane_numbers(_: Any, like: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.get_value_type(signature.return_type)(list(map(float, range(LANES))))
+
+    return _Vector(like.dtype)(like), emit
 
 
 @operation
@@ -248,3 +287,15 @@ def decaying_sums(_: Any, vector: Any, decay: Any) -> Any:
         return sums
 
     return vector(vector, vector.dtype), emit
+
+
+@operation
+def store_whole(_: Any, array: Any, vector: Any) -> Any:
+    """Write whole numbers to the start of an array of integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, array, values[0], _LANE(0))
+        whole = builder.fptosi(values[1], context.get_value_type(_Vector(array.dtype)))
+        builder.store(whole, address, align=1)
+
+    return types.void(array, vector), emit

@@ -13,12 +13,15 @@ from asrdenoise.lanes import (
     first_greater,
     if_greater,
     lane_max,
+    lanes_in,
     load,
+    load_like,
     magnitudes,
     store,
     with_lane,
     zeros,
 )
+from asrdenoise.unchecked import keep_loops_as_written
 
 PANEL = 4 * LANES
 # Four rows by one panel stay in the registers only with AVX-512.
@@ -71,7 +74,7 @@ class FixedMatrix:
 
 
 @inner_kernel
-def _load_panel_row(panels: Floats, start: int) -> Any:
+def load_panel_row(panels: Floats, start: int) -> Any:
     return (
         load(panels, start),
         load(panels, start + LANES),
@@ -81,7 +84,7 @@ def _load_panel_row(panels: Floats, start: int) -> Any:
 
 
 @inner_kernel
-def _add_panel_row(total: Any, factor: Any, row: Any) -> Any:
+def add_panel_row(total: Any, factor: Any, row: Any) -> Any:
     return (
         total[0] + factor * row[0],
         total[1] + factor * row[1],
@@ -102,9 +105,9 @@ def _store_panel_row(target: Floats, start: int, row: Any) -> None:
 def row_times_panel(row: Floats, panels: Floats, panel: int, sums: Floats, start: int) -> None:
     """Write one row's product with one panel to ``sums``, from item ``start`` on."""
     first = panel * panels.shape[1] * PANEL
-    total = _load_panel_row(panels, first + len(row) * PANEL)
+    total = load_panel_row(panels, first + len(row) * PANEL)
     for inner in range(len(row)):
-        total = _add_panel_row(total, row[inner], _load_panel_row(panels, first + inner * PANEL))
+        total = add_panel_row(total, row[inner], load_panel_row(panels, first + inner * PANEL))
     _store_panel_row(sums, start, total)
 
 
@@ -117,15 +120,15 @@ def _by_panel(rows: Floats, panels: Floats, columns: int, tiles: bool) -> Floats
     for panel in range(len(panels)):
         first = panel * (depth + 1) * PANEL
         for row in range(0, tiled, 4):
-            a = b = c = d = _load_panel_row(panels, first + depth * PANEL)
+            a = b = c = d = load_panel_row(panels, first + depth * PANEL)
             last = min(row + 3, count - 1)
             row_a, row_b, row_c, row_d = rows[row], rows[row + 1], rows[row + 2], rows[last]
             for inner in range(depth):
-                weights = _load_panel_row(panels, first + inner * PANEL)
-                a = _add_panel_row(a, row_a[inner], weights)
-                b = _add_panel_row(b, row_b[inner], weights)
-                c = _add_panel_row(c, row_c[inner], weights)
-                d = _add_panel_row(d, row_d[inner], weights)
+                weights = load_panel_row(panels, first + inner * PANEL)
+                a = add_panel_row(a, row_a[inner], weights)
+                b = add_panel_row(b, row_b[inner], weights)
+                c = add_panel_row(c, row_c[inner], weights)
+                d = add_panel_row(d, row_d[inner], weights)
             for offset, total in enumerate((a, b, c, d)):
                 _store_panel_row(sums, min(row + offset, last) * width + panel * PANEL, total)
         for row in range(tiled, count):
@@ -161,12 +164,12 @@ def _lanes_of_sum(rows: Floats, chosen: Ints, factors: Floats, count: int, colum
 
 
 @inner_kernel
-def panel_of_sum(rows: Floats, chosen: Ints, factors: Floats, count: int, column: int) -> Any:
+def _panel_of_sum(rows: Floats, chosen: Ints, factors: Floats, count: int, column: int) -> Any:
     """Four vectors of ``factors[:count] @ rows[chosen[:count]]``, from ``column`` on."""
     sums = (zeros(rows), zeros(rows), zeros(rows), zeros(rows))
     for slot in range(count):
-        row = _load_panel_row(rows, chosen[slot] * rows.shape[1] + column)
-        sums = _add_panel_row(sums, factors[slot], row)
+        row = load_panel_row(rows, chosen[slot] * rows.shape[1] + column)
+        sums = add_panel_row(sums, factors[slot], row)
     return sums
 
 
@@ -185,14 +188,35 @@ def add_rows(
     column, end = 0, width - LANES
     last = load(total, end) + sign * _lanes_of_sum(rows, chosen, factors, count, end)
     while column + PANEL <= width:
-        sums = panel_of_sum(rows, chosen, factors, count, column)
-        _store_panel_row(total, column, _add_panel_row(_load_panel_row(total, column), sign, sums))
+        sums = _panel_of_sum(rows, chosen, factors, count, column)
+        _store_panel_row(total, column, add_panel_row(load_panel_row(total, column), sign, sums))
         column += PANEL
     while column < end:
         part = _lanes_of_sum(rows, chosen, factors, count, column)
         store(total, column, load(total, column) + sign * part)
         column += LANES
     store(total, end, last)
+
+
+@inner_kernel
+def short_combination(
+    none: Any, rows: Floats, factors: Floats, first: int, every: int, count: int
+) -> Any:
+    """``factors[first::every][:count] @ rows[:count]``, for rows of one vector like ``none``.
+
+    It takes four terms at a time, so the next three must be zero.
+    """
+    keep_loops_as_written()
+    # Four sums do not wait for each other.
+    a = b = c = d = none
+    width = lanes_in(none)
+    for row in range(0, count, 4):
+        start, at = row * width, first + row * every
+        a = a + factors[np.uint64(at)] * load_like(none, rows, start)
+        b = b + factors[np.uint64(at + every)] * load_like(none, rows, start + width)
+        c = c + factors[np.uint64(at + 2 * every)] * load_like(none, rows, start + 2 * width)
+        d = d + factors[np.uint64(at + 3 * every)] * load_like(none, rows, start + 3 * width)
+    return (a + b) + (c + d)
 
 
 @inner_kernel

@@ -112,7 +112,7 @@ class TrainableFit:
         residuals = torch.from_numpy(signals).view(shape) - torch.add(*parts(fixed))
         own_pulls = torch.einsum("wab,wb->wa", steady, residuals.sum(dim=1))
         pulls = torch.cat([residuals.flatten(1) @ atoms.T, own_pulls], dim=1)
-        pulls.register_hook(partial(_times_active_inverse, basis.gram, own_gram, solved > 0))
+        pulls.register_hook(partial(_times_active_inverse, basis.padded_gram, own_gram, solved > 0))
         speech, noise = parts(fixed + (pulls - pulls.detach()))
 
         masks = (speech + _TINY) / (speech + noise + 2 * _TINY)

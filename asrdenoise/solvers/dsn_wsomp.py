@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from asrdenoise.arrays import Floats
+from asrdenoise.arrays import Floats, aligned
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.mmv.network import Network
 from asrdenoise.solvers.protocol import Basis, Problem
@@ -50,7 +50,8 @@ class DsnWsomp(Somp):
         stored[:] = self.trust * ~basis.background
         plain.bonus[:, : len(stored)] = (_foreground_part(problem) @ basis.atoms.T) * stored
         if basis.cache.get("trusted gram", (None,))[0] != self.trust:
-            gram = basis.gram * (1 + np.outer(stored, ~basis.background))
+            gram = aligned(basis.padded_gram)
+            gram[:, : len(gram)] *= 1 + np.outer(stored, ~basis.background)
             basis.cache["trusted gram"] = self.trust, gram
         gram = basis.cache["trusted gram"][1]
         return Quadratic(gram, plain.bonus, plain.penalties * (1 + foreground))

@@ -28,7 +28,7 @@ class ElasticNet:
             require_nonnegative(self, "tolerance")
 
     def solve(self, problem: Problem) -> Solution:
-        gram, own_gram = problem.basis.gram, problem.own_gram
+        gram, own_gram = problem.basis.padded_gram, problem.own_gram
         correlations, weights = problem.correlations(), problem.weights()[None]
         single = gram.itemsize == 4
         tolerance = self.tolerance or (1e-5 if single else 1e-10)

@@ -2,8 +2,22 @@
 
 import numpy as np
 
-from asrdenoise.arrays import Floats, Ints
-from asrdenoise.compiled import inner_kernel, kernel
+from asrdenoise.arrays import Floats, Ints, aligned_zeros
+from asrdenoise.compiled import callable_from_kernels, inner_kernel, kernel
+from asrdenoise.lanes import LANES
+from asrdenoise.products import PANEL
+
+
+@callable_from_kernels
+def padded_width(atoms: int) -> int:
+    """Whole panels and a vector: rows a power of two apart would compete for lines of the cache."""
+    return atoms + -atoms % PANEL + LANES
+
+
+@callable_from_kernels
+def padded_zeros(atoms: int, like: Floats) -> Floats:
+    """Room for a shared block that the Elastic Net can read in place. Its rows end in zeros."""
+    return aligned_zeros(atoms * padded_width(atoms), like).reshape(atoms, padded_width(atoms))
 
 
 @inner_kernel

@@ -36,7 +36,8 @@ class GroupElasticNet:
             require_nonnegative(self, "tolerance")
 
     def solve(self, problem: Problem) -> Solution:
-        gram, own_gram, correlations = problem.basis.gram, problem.own_gram, problem.correlations()
+        gram, own_gram = problem.basis.padded_gram, problem.own_gram
+        correlations = problem.correlations()
         order, bounds = group_members(problem)
         l1, l2 = self.l1 * problem.weights().astype(np.float64), float(self.l2)
         penalties = np.full(len(bounds) - 1, float(self.group_penalty))

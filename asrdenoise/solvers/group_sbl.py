@@ -54,7 +54,8 @@ class GroupSbl:
         require_counts(self, "max_iterations")
 
     def solve(self, problem: Problem) -> SblSolution:
-        gram, own_gram, correlations = problem.basis.gram, problem.own_gram, problem.correlations()
+        gram, own_gram = problem.basis.padded_gram, problem.own_gram
+        correlations = problem.correlations()
         norms = np.sqrt(np.square(problem.signals, dtype=np.float64).sum(axis=1))
         scales = np.where(norms > 0, norms, 1)[:, None]
         if self.l1:

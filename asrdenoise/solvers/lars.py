@@ -32,7 +32,7 @@ class LarsElasticNet:
         require_counts(self, "max_atoms", "max_iterations")
 
     def solve(self, problem: Problem) -> Solution:
-        gram = problem.basis.gram
+        gram = problem.basis.padded_gram
         weights = np.maximum(problem.weights(), _LEAST_WEIGHT, dtype=np.float64)
         return Solution(
             *_follow_paths(

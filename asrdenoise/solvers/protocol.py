@@ -8,11 +8,12 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from asrdenoise.arrays import Bools, Floats, Ints, aligned
+from asrdenoise.arrays import Bools, Floats, Ints
 from asrdenoise.compiled import kernel
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.products import FixedMatrix, add_rows
 from asrdenoise.rounded import IS_FASTER, RoundedMatrix
+from asrdenoise.solvers.gram import padded_zeros
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,14 @@ class Basis:
     @cached_property
     def gram(self) -> Floats:
         """(n, n) inner products of the atoms."""
-        return aligned(self.atoms @ self.atoms.T)
+        return self.padded_gram[:, : len(self.atoms)].copy()
+
+    @cached_property
+    def padded_gram(self) -> Floats:
+        """The same with longer rows, as the kernels read it."""
+        gram = padded_zeros(len(self.atoms), self.atoms)
+        np.matmul(self.atoms, self.atoms.T, out=gram[:, : len(gram)])
+        return gram
 
     @cached_property
     def columns(self) -> FixedMatrix | RoundedMatrix:

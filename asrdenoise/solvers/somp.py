@@ -88,7 +88,7 @@ class Somp:
     def _cost(self, problem: Problem) -> Quadratic:
         weights = problem.weights()
         bonus = np.zeros((len(problem.signals), len(weights)), problem.signals.dtype)
-        return Quadratic(problem.basis.gram, bonus, self.l1 * weights)
+        return Quadratic(problem.basis.padded_gram, bonus, self.l1 * weights)
 
     def _views(self, problem: Problem) -> tuple[Floats, Floats, Floats | None]:
         """Return the weighted views, the signal first; their weights; and the next state."""

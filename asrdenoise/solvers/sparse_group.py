@@ -11,9 +11,9 @@ import numpy as np
 
 from asrdenoise.arrays import Bools, Floats, Ints
 from asrdenoise.compiled import inner_kernel, kernel
-from asrdenoise.products import largest_magnitude
+from asrdenoise.products import copy_row, largest_magnitude
 from asrdenoise.solvers.active_set import solve_into
-from asrdenoise.solvers.gram import add_row, block, entry
+from asrdenoise.solvers.gram import add_row, block, entry, padded_zeros
 
 # Atoms that violate their condition by less than this share of the worst wait for a later round.
 _URGENT = 0.25
@@ -273,9 +273,12 @@ def nonnegative_minimum(hessian: Floats, targets: Floats, tolerance: float) -> F
     """
     count = len(hessian)
     x, no_own, no_l1 = np.zeros((1, count)), np.zeros((1, 0, count)), np.zeros((1, count))
+    gram = padded_zeros(count, hessian)
+    for row in range(count):
+        copy_row(gram[row], hessian[row])
     taken, done = np.empty(1, np.int64), np.empty(1, np.bool_)
     # Literal arguments would make numba compile the Elastic Net a second time.
     rounds, sign = 500 + count, count >= 0
-    solve_into(x, taken, done, hessian, no_own, targets, no_l1, 0.0, 0.0, sign, tolerance, rounds)
+    solve_into(x, taken, done, gram, no_own, targets, no_l1, 0.0, 0.0, sign, tolerance, rounds)
     solution: Floats = x[0]
     return solution

@@ -32,7 +32,7 @@ def test_equals_scikit_learn(make_problem, nonnegative, l1, l2):
 @given(
     seed=st.integers(0, 10**6),
     atoms=st.integers(1, 150),
-    own=st.integers(0, 4),
+    own=st.sampled_from([0, 1, 3, 16, 19]),
     nonnegative=st.booleans(),
     single=st.booleans(),
     l1=st.sampled_from([0.003, 0.03, 0.2]),
