@@ -105,17 +105,17 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 @operation
 def gather(_: Any, array: Any, offsets: Any) -> Any:
-    """The items at the first sixteen ``offsets``."""
+    """The items at a vector of ``offsets``."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = cgutils.get_null_value(context.get_value_type(signature.return_type))
-        for lane in map(_LANE, range(LANES)):
-            offset = builder.load(item_address(context, builder, offsets, values[1], lane))
+        for lane in map(_LANE, range(offsets.lanes)):
+            offset = builder.extract_element(values[1], lane)
             item = builder.load(item_address(context, builder, array, values[0], offset))
             vector = builder.insert_element(vector, item, lane)
         return vector
 
-    return _Vector(array.dtype)(array, offsets), emit
+    return _Vector(array.dtype, offsets.lanes)(array, offsets), emit
 
 
 def _zeros_in(lanes: int) -> Callable[..., Any]:

@@ -13,7 +13,7 @@ from numba.core import cgutils
 
 from asrdenoise.arrays import Floats, Ints, aligned, aligned_empty
 from asrdenoise.compiled import PROCESSOR_FEATURES, kernel
-from asrdenoise.lanes import item_address, operation
+from asrdenoise.lanes import LANES, item_address, load, operation, store
 
 IS_FASTER = "+avx2" in PROCESSOR_FEATURES
 # A tile's sums take three quarters of the vector registers.
@@ -26,13 +26,15 @@ class RoundedMatrix:
     def __init__(self, matrix: Floats) -> None:
         pairs, units = _rounded(np.ascontiguousarray(matrix.T), _COLUMNS)
         self._panels = aligned(pairs.reshape(-1, _COLUMNS, pairs.shape[1]).transpose(0, 2, 1))
-        self._depth, self._units = len(matrix), units[: matrix.shape[1]]
+        self._units, (self._depth, self._columns) = units, matrix.shape
 
     def applied_to(self, rows: Floats, spare: int = 0) -> Floats:
         """Nearly what a ``FixedMatrix`` gives. A row's result does not depend on the other rows."""
         if rows.shape[1:] != (self._depth,):
             raise ValueError(f"shape mismatch: rows of {rows.shape} by {self._depth}")
-        return _product(np.ascontiguousarray(rows), self._panels, self._units, spare)
+        return _product(
+            np.ascontiguousarray(rows), self._panels, self._units, self._columns + spare
+        )
 
 
 @kernel
@@ -57,22 +59,22 @@ def _rounded(vectors: Floats, multiple: int) -> tuple[Ints, Floats]:
 
 
 @kernel
-def _product(rows: Floats, panels: Ints, column_units: Floats, spare: int) -> Floats:
+def _product(rows: Floats, panels: Ints, column_units: Floats, width: int) -> Floats:
     pairs, units = _rounded(rows, _ROWS)
     depth = pairs.shape[1]
-    product = np.empty((len(rows), len(column_units) + spare), np.float32)
-    sums = aligned_empty(_ROWS * _COLUMNS, panels)
-    for panel in range(len(panels)):
+    product = np.empty(len(pairs) * width + _COLUMNS, np.float32)
+    sums = aligned_empty(_ROWS * _COLUMNS, units)
+    # The last panel runs on into the next row, whose own numbers must then be written later.
+    for panel in range(len(panels) - 1, -1, -1):
         left = panel * _COLUMNS
-        columns = min(_COLUMNS, len(column_units) - left)
-        for top in range(0, len(rows), _ROWS):
+        for top in range(0, len(pairs), _ROWS):
             _tile(sums, pairs, top * depth, panels, left * depth, depth)
-            for row in range(top, min(top + _ROWS, len(rows))):
-                for column in range(columns):
-                    at = np.uint64(left + column)
-                    total = np.float32(sums[np.uint64((row - top) * _COLUMNS + column)])
-                    product[row, at] = total * units[row] * column_units[at]
-    return product
+            for row in range(_ROWS):
+                for column in range(0, _COLUMNS, LANES):
+                    scales = units[top + row] * load(column_units, left + column)
+                    total = load(sums, row * _COLUMNS + column)
+                    store(product, (top + row) * width + left + column, total * scales)
+    return product[: len(rows) * width].reshape(len(rows), width)
 
 
 @operation
@@ -111,7 +113,8 @@ def _tile(_: Any, sums: Any, rows: Any, first_row: Any, panel: Any, first: Any, 
                 )
                 builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
         for row, total in enumerate(totals):
-            target = builder.bitcast(address(0, count(row * _COLUMNS)), vector.as_pointer())
-            builder.store(builder.load(total), target, align=4)
+            floats = builder.sitofp(builder.load(total), ir.VectorType(ir.FloatType(), _COLUMNS))
+            target = builder.bitcast(address(0, count(row * _COLUMNS)), floats.type.as_pointer())
+            builder.store(floats, target, align=4)
 
     return types.void(sums, rows, types.intp, panel, types.intp, types.intp), emit

@@ -21,7 +21,6 @@ from asrdenoise.lanes import (
     load,
     magnitudes,
     store,
-    store_whole,
     with_lane,
     zeros,
 )
@@ -36,7 +35,7 @@ from asrdenoise.products import (
 from asrdenoise.solvers.gram import padded_width
 from asrdenoise.solvers.inverse import add_outer, clear, multiply
 from asrdenoise.solvers.protocol import Solution
-from asrdenoise.solvers.workspace import Work, drop, fetch, new_work, with_contenders
+from asrdenoise.solvers.workspace import Work, admit, drop, fetch, new_work, with_contenders
 from asrdenoise.unchecked import items_at, keep_loops_as_written
 
 _FIRST_CAPACITY = 48
@@ -188,11 +187,7 @@ def _contest(work: Work, count: int, task: _Task, excesses: Any, contenders: Any
     """Let the best contender enter while any is worthwhile, and return the new count."""
     keep_loops_as_written()
     values, spilled, none = work.values, work.spilled, zeros(work.values)
-    store_whole(work.contenders, contenders)
-    shared = if_greater(filled(values, work.first_own), contenders, contenders, none)
-    store_whole(work.shared_contenders, shared)
-    for slot in range(count):
-        store(work.crosses, slot * LANES, with_contenders(work, slot, contenders))
+    admit(work, count, contenders)
     store(spilled, LANES, filled(values, 1))
     for lane in range(0 if task.nonnegative else LANES):
         if work.gradient[work.contenders[lane]] < 0:

@@ -10,7 +10,20 @@ import numpy as np
 
 from asrdenoise.arrays import Floats, Ints, aligned_empty, aligned_zeros
 from asrdenoise.compiled import inner_kernel, kernel
-from asrdenoise.lanes import LANES, filled, gather, if_greater, load, store
+from asrdenoise.lanes import (
+    LANES,
+    NARROW_LANES,
+    filled,
+    first_greater,
+    gather,
+    if_greater,
+    load,
+    load_like,
+    narrow_zeros,
+    store,
+    store_whole,
+    zeros,
+)
 from asrdenoise.products import PANEL, copy_row
 from asrdenoise.solvers.inverse import empty_inverse, remove
 from asrdenoise.unchecked import address_of, items_at, keep_loops_as_written
@@ -92,14 +105,39 @@ def fetch(work: Work, slot: int, column: Any, gram: Floats, own_gram: Floats) ->
 
 
 @inner_kernel
-def with_contenders(work: Work, slot: int, contenders: Any) -> Any:
-    """The inner products of the atom in ``slot`` with the contenders, whose columns are given."""
+def _with_own(work: Work, slot: int, contenders: Any, products: Any) -> Any:
     keep_loops_as_written()
-    products = gather(items_at(work.rows[np.uint64(slot)], work.values), work.shared_contenders)
     for block in range(len(work.tails)):
         before = filled(work.values, work.first_own + block * LANES - 1)
         products = if_greater(contenders, before, load(work.tails[block], slot * LANES), products)
     return products
+
+
+@inner_kernel
+def with_contenders(work: Work, slot: int, contenders: Any) -> Any:
+    """The inner products of the atom in ``slot`` with the contenders, whose columns are given."""
+    row = items_at(work.rows[np.uint64(slot)], work.values)
+    return _with_own(work, slot, contenders, gather(row, load(work.shared_contenders, 0)))
+
+
+@inner_kernel
+def admit(work: Work, count: int, contenders: Any) -> None:
+    """Make the atoms in these columns the contenders."""
+    keep_loops_as_written()
+    values, crosses, first_own = work.values, work.crosses, filled(work.values, work.first_own)
+    store_whole(work.contenders, contenders)
+    store_whole(
+        work.shared_contenders, if_greater(first_own, contenders, contenders, zeros(values))
+    )
+    # Eight offsets stay in the registers.
+    for lane in range(0, LANES, NARROW_LANES):
+        offsets = load_like(narrow_zeros(values), work.shared_contenders, lane)
+        for slot in range(count):
+            store(crosses, slot * LANES + lane, gather(items_at(work.rows[slot], values), offsets))
+    if first_greater(contenders, first_own - filled(values, 1)) < LANES:
+        for slot in range(count):
+            start = slot * LANES
+            store(crosses, start, _with_own(work, slot, contenders, load(crosses, start)))
 
 
 @inner_kernel
