@@ -256,7 +256,7 @@ def solve_batch(
     assert gram.shape[1] == padded_width(len(gram))
     x = np.zeros(correlations.shape, gram.dtype)
     rounds, converged = np.empty(len(x), np.int64), np.empty(len(x), bool)
-    settings = float(l1), float(l2), bool(nonnegative), float(tolerance), max_rounds
+    settings = float(l1), float(l2), None if nonnegative else True, float(tolerance), max_rounds
     solve_into(x, rounds, converged, gram, own_gram, correlations, weights, *settings)
     return Solution(x, rounds, converged)
 
@@ -272,11 +272,14 @@ def solve_into(
     weights: Floats,
     l1: float,
     l2: float,
-    nonnegative: bool,
+    signed: bool | None,
     tolerance: float,
     max_rounds: int,
 ) -> None:
-    """:func:`solve_batch` for other kernels. ``coefficients`` must be zero."""
+    """:func:`solve_batch` for other kernels. ``coefficients`` must be zero.
+
+    ``signed`` is True or None, which numba compiles apart, so that no loop asks which it is.
+    """
     keep_loops_as_written()
     batch, shared, number = len(correlations), len(gram), gram.dtype.type
     signal, capacity = 0, _FIRST_CAPACITY
@@ -291,7 +294,7 @@ def solve_into(
             copy_row(work.correlation, correlations[signal, :shared])
             copy_row(work.correlation[work.first_own :], correlations[signal, shared:])
             least = number(tolerance * largest_magnitude(work.correlation))
-            task = _Task(gram, own_gram[signal], number(l2), nonnegative, least)
+            task = _Task(gram, own_gram[signal], number(l2), signed is None, least)
             rounds[signal] = _solve_one(work, task, max_rounds, coefficients[signal])
             if rounds[signal] == _FULL:
                 capacity = 2 * capacity + LANES

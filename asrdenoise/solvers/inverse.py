@@ -50,11 +50,9 @@ def add_outer(inverse: Floats, vector: Floats, factor: Any, count: int) -> None:
     keep_loops_as_written()
     for block in range(_blocks(count)):
         scaled = factor * load_like(narrow_zeros(vector), vector, block * NARROW_LANES)
-        for slot in range(0, count, 4):
+        for slot in range(0, count, 2):
             _add_to_row(inverse[block], slot, vector, scaled)
             _add_to_row(inverse[block], slot + 1, vector, scaled)
-            _add_to_row(inverse[block], slot + 2, vector, scaled)
-            _add_to_row(inverse[block], slot + 3, vector, scaled)
 
 
 @inner_kernel

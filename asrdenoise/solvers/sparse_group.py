@@ -277,8 +277,7 @@ def nonnegative_minimum(hessian: Floats, targets: Floats, tolerance: float) -> F
     for row in range(count):
         copy_row(gram[row], hessian[row])
     taken, done = np.empty(1, np.int64), np.empty(1, np.bool_)
-    # Literal arguments would make numba compile the Elastic Net a second time.
-    rounds, sign = 500 + count, count >= 0
-    solve_into(x, taken, done, gram, no_own, targets, no_l1, 0.0, 0.0, sign, tolerance, rounds)
+    rounds = 500 + count  # a literal would make numba compile the Elastic Net a second time
+    solve_into(x, taken, done, gram, no_own, targets, no_l1, 0.0, 0.0, None, tolerance, rounds)
     solution: Floats = x[0]
     return solution
