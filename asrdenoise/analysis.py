@@ -128,7 +128,7 @@ class Analyzer:
         frames = self.framer.take(self.framer.ready)
         count, length, channels = frames.shape
         rows = frames.transpose(0, 2, 1).reshape(count * channels, length)
-        by_bin = magnitude_spectra(rows, self._window)[: self._bins]
+        by_bin = magnitude_spectra(rows, self._window, length)[: self._bins]
         if missing := self._bins - len(by_bin):
             by_bin = np.pad(by_bin, ((0, missing), (0, 0)))
         return by_bin.T.reshape(count, channels, self._bins)

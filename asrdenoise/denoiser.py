@@ -72,8 +72,9 @@ class Denoiser:
 
     def features(self, samples: ArrayLike, sample_rate: int) -> Floats:
         """Features, (frames, coefficients) float32, of int16 samples or floats in [-1, 1]."""
-        rows = self._feature_stream(sample_rate).flush(_not_empty(samples))
-        blocks = list(self._finished([rows], sample_rate))
+        config = self.feature_config(sample_rate)
+        rows = self._feature_stream(config, sample_rate).flush(_not_empty(samples))
+        blocks = list(postprocess.whole_recording([rows], config, self.deltas, self.normalize))
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def enhance(self, samples: ArrayLike, sample_rate: int) -> np.ndarray:
@@ -89,7 +90,7 @@ class Denoiser:
             raise AsrDenoiseError(
                 f"{reason} needs the whole recording; call features(), or stream without it"
             )
-        return self._feature_stream(sample_rate)
+        return self._feature_stream(config, sample_rate)
 
     def audio_stream(self, sample_rate: int, observer: Observer | None = None) -> Stream:
         """A stream that returns denoised float32 samples."""
@@ -98,7 +99,9 @@ class Denoiser:
 
     def feature_blocks(self, chunks: Iterable[ArrayLike], sample_rate: int) -> Iterator[Floats]:
         """:meth:`features` in blocks, for a recording of any length, in bounded memory."""
-        return self._finished(through(self._feature_stream(sample_rate), chunks), sample_rate)
+        config = self.feature_config(sample_rate)
+        blocks = through(self._feature_stream(config, sample_rate), chunks)
+        return postprocess.whole_recording(blocks, config, self.deltas, self.normalize)
 
     def feature_config(self, sample_rate: int) -> FeatureConfig:
         """The feature settings for audio at this rate."""
@@ -126,17 +129,12 @@ class Denoiser:
         dictionary = self.dictionary_for(sample_rate, highest_hz)
         return GainEstimator(dictionary, self.solver, self.settings, self.guide, observer)
 
-    def _feature_stream(self, sample_rate: int) -> Stream:
-        rate = checked_rate(sample_rate)
-        config = self.feature_config(rate)
+    def _feature_stream(self, config: FeatureConfig, sample_rate: int) -> Stream:
+        rate = int(sample_rate)
         stages = postprocess.stages(config, self.deltas, self.normalize)
         estimator = self.estimator(rate, config.high_hz)
         extractor = FeatureExtractor(config, rate, denoised=estimator is not None)
         return Stream(rate, extractor, estimator, stages)
-
-    def _finished(self, blocks: Iterable[Floats], sample_rate: int) -> Iterator[Floats]:
-        config = self.feature_config(sample_rate)
-        return postprocess.whole_recording(blocks, config, self.deltas, self.normalize)
 
 
 def through(stream: Stream, chunks: Iterable[ArrayLike]) -> Iterator[Floats]:

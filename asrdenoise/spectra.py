@@ -22,14 +22,14 @@ _HEADROOM = 2.0**20
 _POINT = 2 * LANES
 
 
-def magnitude_spectra(frames: Floats, window: Floats) -> Floats:
-    """``abs(rfft(frames * window)).T``, in the precision of the (frames, size) array."""
-    count, size = frames.shape
+def magnitude_spectra(frames: Floats, window: Floats, size: int) -> Floats:
+    """``abs(rfft(frames * window, size)).T``, in the precision of the (frames, length) array."""
+    count, length = frames.shape
     if size < LANES or size & (size - 1):
-        return np.ascontiguousarray(np.abs(scipy.fft.rfft(frames * window)).T)
-    if count < LANES or frames.strides[1] != frames.itemsize:
-        given, frames = frames, np.zeros((max(count, LANES), size), frames.dtype)
-        frames[:count] = given
+        return np.ascontiguousarray(np.abs(scipy.fft.rfft(frames * window, size)).T)
+    if count < LANES or length % 4 or frames.strides[1] != frames.itemsize:
+        given, frames = frames, np.zeros((max(count, LANES), length + -length % 4), frames.dtype)
+        frames[:count, :length] = given
     spectra = np.empty((size // 2 + 1, len(frames)), frames.dtype)
     turns, places = _tables(size, frames.dtype)
     _magnitudes(spectra, frames, window, turns, places)
@@ -51,15 +51,18 @@ def _tables(size: int, precision: np.dtype[Any]) -> tuple[Floats, Ints]:
 def _magnitudes(
     spectra: Floats, frames: Floats, window: Floats, turns: Floats, places: Ints
 ) -> None:
-    count, size = frames.shape
+    (count, length), size = frames.shape, len(turns)
     stride = frames.strides[0] // frames.itemsize
-    points, weights = aligned_empty(size * LANES, window), window * window.dtype.type(_HEADROOM)
+    points, weights = aligned_empty(size * LANES, window), np.zeros(length, window.dtype)
+    for column in range(len(window)):
+        weights[column] = window[column] * _HEADROOM
     for block in range(0, count, LANES):
         first = min(block, count - LANES)  # the last block overlaps the one before it
-        for column in range(0, size, 4):
+        for column in range(0, length, 4):
             a, b, c, d = load_columns(frames, first * stride + column, stride)
             _put(points, column * LANES, weights[column] * a, weights[column + 1] * b)
             _put(points, (column + 2) * LANES, weights[column + 2] * c, weights[column + 3] * d)
+        points[length * LANES :].fill(0)
         _complex_transform(points, turns)
         _real_magnitudes(spectra[0, first:], count, points, turns, places)
 

@@ -35,7 +35,7 @@ class Tables:
     """The arrays that a config implies."""
 
     by_feature: Floats  # (width, bands + 1), always in float64, where a constant stays constant
-    window: Floats  # with zeros up to the FFT's size
+    window: Floats
     filters: Floats  # (bands, bins)
     # Each of these has a value for each bin.
     energy_weights: Floats
@@ -52,7 +52,7 @@ def tables_of(config: FeatureConfig, precision: DTypeLike = np.float64) -> Table
     weights = 1 / emphasis if config.energy == "raw" else np.ones_like(emphasis)
     white = emphasis * (window @ window)
     arrays = (
-        np.pad(window, (0, config.fft_size - len(window))),
+        window,
         filter_bank(config) * config.spectrum_scale,
         weights * config.spectrum_scale,
         white,
@@ -90,7 +90,7 @@ class FeatureExtractor:
             energy = np.square(shaped * tables.window).sum(axis=1)
         by_band, positions = gains or (None, None)
         bands = _gained_bands(
-            magnitude_spectra(shaped, tables.window),
+            magnitude_spectra(shaped, tables.window, config.fft_size),
             energy,
             config.energy == "spectrum",
             by_band,
@@ -98,7 +98,7 @@ class FeatureExtractor:
             config.power,
             tables.filters,
             tables.energy_weights,
-            tables.dither_power,
+            tables.dither_power if config.dither else None,
         )
         if self._noise_removal:
             bands = np.ascontiguousarray(self._noise_removal(bands.T).T)
@@ -130,7 +130,7 @@ def _gained_bands(
     power: bool,
     filters: Floats,
     weights: Floats,
-    dither_power: Floats,
+    dither_power: Floats | None,
 ) -> Floats:
     """The filters' sums, (bands, frames), of the gained (bins, frames) magnitudes or powers.
 
@@ -140,17 +140,22 @@ def _gained_bands(
     one, zero = spectra.dtype.type(1), spectra.dtype.type(0)
     before, after = np.zeros(frames, spectra.dtype), np.zeros(frames, spectra.dtype)
     for index in range(bins):
-        row, weight, dither = spectra[index], weights[index], dither_power[index]
+        row, weight = spectra[index], weights[index]
         position = 0.0 if positions is None else positions[index]
+        dither = zero if dither_power is None else dither_power[index]
         for frame in range(frames):
-            value = row[frame] ** 2
-            before[frame] += value * weight
+            value = row[frame]
+            square = value * value
+            before[frame] += square * weight
             if gains is not None:
-                kept = interpolated(gains, position, frame) ** 2
-                # A model trained with dither has never seen less, so the gain leaves that much.
-                value = value * kept + min(dither, value) * max(one - kept, zero)
-            after[frame] += value * weight
-            row[frame] = value if power else np.sqrt(value)
+                gain = interpolated(gains, position, frame)
+                value *= gain
+                if dither_power is not None:
+                    # A model trained with dither has never seen less, so the gain leaves that much.
+                    left = min(dither, square) * max(one - gain * gain, zero)
+                    value = np.sqrt(value * value + left)
+            after[frame] += value * value * weight
+            row[frame] = value * value if power else value
     for frame in range(frames):
         share = after[frame] / before[frame] if before[frame] else one
         energy[frame] = after[frame] if from_spectrum else energy[frame] * share

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 
 from asrdenoise.errors import AsrDenoiseError
 from asrdenoise.features.config import FeatureConfig, next_power_of_two
@@ -117,6 +117,9 @@ def feature_config(features: Features, audio_rate: int, *, log_mel: bool = False
             raise AsrDenoiseError(f"unknown features {features!r}; use {', '.join(PRESETS)}")
         features = PRESETS[features]
     config = features if isinstance(features, FeatureConfig) else features(audio_rate)
-    if log_mel:
-        return replace(config, columns=("bands",), linear_bands=False, drop_static_energy=False)
-    return config
+    return _as_log_mel(config) if log_mel else config
+
+
+@lru_cache(maxsize=16)
+def _as_log_mel(config: FeatureConfig) -> FeatureConfig:
+    return replace(config, columns=("bands",), linear_bands=False, drop_static_energy=False)

@@ -38,17 +38,18 @@ class Shaper:
         self.framer.push(pairs.reshape(-1, 2), last=last)
 
     def take(self, frames: int) -> tuple[Floats, Floats]:
-        """The next frames, padded to the FFT's size, and their energies before pre-emphasis."""
+        """The next frames, and their energies before pre-emphasis."""
         config = self._config
         if self._random is None:
             dither = None
         else:
             dither = self._random.normal(0, config.dither, (frames, config.frame_length))
-        shaped = np.zeros((frames, config.fft_size), self._precision)
-        energy = _shape(
+        shaped = np.empty((frames, config.frame_length), self._precision)
+        energy = np.empty(frames, self._precision)
+        _shape(
             shaped,
+            energy,
             self.framer.take_span(frames).reshape(-1),
-            config.frame_length,
             config.frame_shift,
             dither,
             self._precision(config.preemphasis),
@@ -100,18 +101,18 @@ def _remove_offset(levels: Floats, samples: Floats, before: float, pole: float) 
 @kernel
 def _shape(
     shaped: Floats,
+    energy: Floats,
     pairs: Floats,
-    length: int,
     shift: int,
     dither: Floats | None,
     preemphasis: Any,
     remove_mean: bool,
     isolated: bool,
-) -> Floats:
-    energy = np.empty(len(shaped), shaped.dtype)
+) -> None:
+    length = shaped.shape[1]
     raw, noise = np.empty(length, shaped.dtype), np.empty(length, shaped.dtype)
     for row in range(len(shaped)):
-        frame, emphasised = pairs[2 * row * shift :], shaped[row, :length]
+        frame, emphasised = pairs[2 * row * shift :], shaped[row]
         for index in range(length):
             raw[index], emphasised[index] = frame[2 * index], frame[2 * index + 1]
         if dither is not None:
@@ -129,7 +130,6 @@ def _shape(
         for index in range(length):
             total += raw[index] * raw[index]
         energy[row] = total
-    return energy
 
 
 @inner_kernel

@@ -17,5 +17,5 @@ def test_offset_removal_and_pre_emphasis_are_scipys_filters_wherever_chunks_are_
     raw, emphasised = (
         sliding_window_view(each, 200)[::80][:70] for each in (level, lfilter([1, -0.97], 1, level))
     )
-    np.testing.assert_allclose(frames, np.pad(emphasised, ((0, 0), (0, 56))), atol=1e-8)
+    np.testing.assert_allclose(frames, emphasised, atol=1e-8)
     np.testing.assert_allclose(energies, np.square(raw).sum(axis=1))
