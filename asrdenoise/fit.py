@@ -1,6 +1,7 @@
 """One pass of the method: windows, their sparse fit, and the recombination."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,13 +35,14 @@ class FitPass:
         settings: FitSettings,
         observer: Observer | None = None,
     ) -> None:
-        self.windows = Windows(dictionary.window_frames, settings.hop)
+        _, frames, self._bands = dictionary.atoms.shape
+        self.windows, taper, anchor = _windowing(
+            frames, settings.hop, settings.combine, settings.coupling
+        )
         self._dictionary, self._solver, self._settings = dictionary, solver, settings
         self._observer = observer
         self._framer = self.windows.framer()
         self._tracker = NoiseTracker(dictionary)
-        taper, anchor = combination_weights(settings.combine, self.windows, settings.coupling)
-        self._bands = len(dictionary.bands)
         self._recombiner = Recombiner(self.windows, taper, anchor, self._bands)
         self._solver_state: Any = None
 
@@ -71,7 +73,7 @@ class FitPass:
             coefficients, speech, noise = fit_cepstra(problem, self._bands, self._solve)
         else:
             coefficients = self._solve(problem)
-            speech, noise = np.empty_like(signals), np.empty_like(signals)
+            speech, noise = np.empty(signals.shape, np.float32), np.empty(signals.shape, np.float32)
             _parts(speech, noise, coefficients, basis.atoms, basis.background, own.periods)
         if self._observer:
             self._observer(coefficients, speech * norms[:, None], noise * norms[:, None])
@@ -90,6 +92,14 @@ class FitPass:
         if coefficients.shape != expected or not peak(coefficients) < np.inf:
             raise AsrDenoiseError(f"the solver must return finite coefficients of shape {expected}")
         return coefficients
+
+
+@lru_cache
+def _windowing(
+    frames: int, hop: int, combine: str, coupling: float
+) -> tuple[Windows, Floats, float]:
+    windows = Windows(frames, hop)
+    return windows, *combination_weights(combine, windows, coupling)
 
 
 @kernel
@@ -151,8 +161,7 @@ def _parts(
 def _to_log_mask(speech: Floats, noise: Floats, floor: float) -> None:
     """Overwrite ``speech`` with the logarithm of its share."""
     least = max(np.float32(floor), _SILENT)
-    for window in range(len(speech)):
-        for cell in range(speech.shape[1]):
-            part = max(speech[window, cell], _SILENT)
-            share = part / (part + max(noise[window, cell], _SILENT))
-            speech[window, cell] = log(max(share, least))
+    shares, rest = speech.reshape(-1), noise.reshape(-1)
+    for cell in range(len(shares)):
+        part = max(shares[cell], _SILENT)
+        shares[cell] = log(max(part / (part + max(rest[cell], _SILENT)), least))

@@ -27,15 +27,14 @@ def log(x: np.float32) -> np.float32:
 
 @kernel
 def floored_logs(values: Floats, floor: float, additive: bool) -> Floats:
-    """The logarithms of 2-D values, once those are raised to the ``floor`` or by it."""
-    logs, least = np.empty(values.shape, values.dtype), values.dtype.type(floor)
+    """The logarithms of C-contiguous values, once those are raised to the ``floor`` or by it."""
+    flat, least = values.reshape(-1), values.dtype.type(floor)
+    logs = np.empty_like(flat)
     single = values.itemsize == 4 and floor >= np.finfo(np.float32).tiny
-    for row in range(len(values)):
-        for column in range(values.shape[1]):
-            value = values[row, column]
-            value = value + least if additive else (least if value < least else value)
-            if single:
-                logs[row, column] = log(value) if value < np.inf else value
-            else:
-                logs[row, column] = np.log(value)
-    return logs
+    for index in range(len(flat)):
+        value = flat[index] + least if additive else (least if flat[index] < least else flat[index])
+        if single:
+            logs[index] = log(value) if value < np.inf else value
+        else:
+            logs[index] = np.log(value)
+    return logs.reshape(values.shape)

@@ -187,7 +187,8 @@ def add_rows(
     # The last sixteen may overlap the others, so they are read before those are written.
     column, end = 0, width - LANES
     last = load(total, end) + sign * _lanes_of_sum(rows, chosen, factors, count, end)
-    while column + PANEL <= width:
+    # A panel of doubles does not fit the registers.
+    while rows.itemsize == 4 and column + PANEL <= width:
         sums = _panel_of_sum(rows, chosen, factors, count, column)
         _store_panel_row(total, column, add_panel_row(load_panel_row(total, column), sign, sums))
         column += PANEL
@@ -253,12 +254,11 @@ def largest_magnitude(row: Floats) -> Any:
 
 @kernel
 def peak(values: Floats) -> float:
-    """The largest magnitude in a C-contiguous float32 array, or NaN if it holds one."""
-    # Without their signs, the bits of floats are in the floats' order, and NaN comes last.
-    largest = np.int32(0)
-    for bits in values.reshape(-1).view(np.int32):
-        largest = max(largest, np.int32(bits & 0x7FFFFFFF))
-    return float(np.int32(largest).view(np.float32))
+    """The largest magnitude in a C-contiguous array, or NaN unless all of it is finite."""
+    flat, unless_finite = values.reshape(-1), values.dtype.type(0)
+    for index in range(len(flat)):
+        unless_finite += flat[index] * values.dtype.type(0)
+    return float(largest_magnitude(flat) + unless_finite)
 
 
 @kernel

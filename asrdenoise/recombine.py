@@ -8,8 +8,6 @@ Each R_i only picks frames, so the normal equations are diagonal and the exact s
 overlap-add. Everything is held relative to log Y: predictions and result are log gains.
 """
 
-from functools import lru_cache
-
 import numpy as np
 
 from asrdenoise.arrays import Floats
@@ -21,7 +19,6 @@ from asrdenoise.windows import Windows
 COMBINATIONS = ("coupled", "average")
 
 
-@lru_cache
 def combination_weights(combine: str, windows: Windows, coupling: float) -> tuple[Floats, float]:
     """w^2 and c, where c is the share ``coupling`` of the weight on a frame."""
     if combine not in COMBINATIONS:

@@ -1,6 +1,7 @@
 """The windowing matrices R_i, which pick overlapping runs of frames from a feature matrix."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -25,7 +26,7 @@ class Windows:
         if not 1 <= self.hop <= self.length // 3:
             raise AsrDenoiseError(f"hop is {self.hop}; use 1 to {self.length // 3} frames")
 
-    @property
+    @cached_property
     def lead(self) -> int:
         """How many frames before the recording the first window starts."""
         # An even number, so that windows end where the guide's steps of two frames do.

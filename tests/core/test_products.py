@@ -27,19 +27,22 @@ def test_a_fixed_matrix_multiplies_as_numpy_does(monkeypatch, shape, tiles, prec
 
 @pytest.mark.parametrize("width", [0, 5, 16, 64, 64 + 16 + 5])
 @pytest.mark.parametrize("depth", [3, 32, 37])
-def test_a_sparse_product_is_the_dense_one(depth, width):
+@pytest.mark.parametrize(("precision", "tolerance"), [(np.float32, 1e-5), (np.float64, 1e-12)])
+def test_a_sparse_product_is_the_dense_one(depth, width, precision, tolerance):
     rng = np.random.default_rng(0)
     sparse = rng.normal(size=(7, depth)) * (rng.random((7, depth)) < 0.3)
     dense = rng.normal(size=(depth, width))
-    np.testing.assert_allclose(sparse_product(sparse, dense), sparse @ dense, atol=1e-12)
+    np.testing.assert_allclose(
+        sparse_product(precision(sparse), precision(dense)), sparse @ dense, atol=tolerance
+    )
 
 
 @pytest.mark.parametrize("place", [0, 40, 74])
 @pytest.mark.parametrize("item", [0, 1e-42, 7, -7, np.inf, -np.inf, np.nan, -np.nan])
-def test_the_peak_is_numpys(place, item):
+def test_the_peak_is_numpys_or_nan(place, item):
     values = np.random.default_rng(0).normal(size=(25, 3)).astype("f")
     values.flat[place] = item
-    np.testing.assert_equal(peak(values), abs(values).max())
+    np.testing.assert_equal(peak(values), abs(values).max() if np.isfinite(item) else np.nan)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (23, 64), (460, 131), (621, 15)])
