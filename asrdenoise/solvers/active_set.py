@@ -35,7 +35,15 @@ from asrdenoise.products import (
 from asrdenoise.solvers.gram import padded_width
 from asrdenoise.solvers.inverse import add_outer, clear, multiply
 from asrdenoise.solvers.protocol import Solution
-from asrdenoise.solvers.workspace import Work, admit, drop, fetch, new_work, with_contenders
+from asrdenoise.solvers.workspace import (
+    Work,
+    admit,
+    drop,
+    fetch,
+    new_work,
+    squared_norm,
+    with_contenders,
+)
 from asrdenoise.unchecked import items_at, keep_loops_as_written
 
 _FIRST_CAPACITY = 48
@@ -43,7 +51,7 @@ _FULL = -1
 # A contender with less than this share of its violation left would soon leave again.
 _WORTHWHILE = 0.25
 # Rounding takes longer than this to matter, so these rounds look for it only before they stop.
-_TRUSTED_ROUNDS = 8
+_TRUSTED_ROUNDS = 12
 
 
 class _Task(NamedTuple):
@@ -155,31 +163,30 @@ def _enter(
     """
     keep_loops_as_written()
     step, crosses, number, none = work.step, work.crosses, work.step.dtype.type, zeros(work.step)
-    column, fetched = np.uint32(work.contenders[np.uint64(lane)]), count
-    diagonal = fetch(work, count, column, task.gram, task.own_gram) + task.l2
+    column = np.uint32(work.contenders[np.uint64(lane)])
+    diagonal = squared_norm(work, column, task.gram, task.own_gram) + task.l2
     smallest_pivot = number(50 * np.finfo(step.dtype).eps) * diagonal
-    cross, amount, fall = with_contenders(work, count, contenders), number(0), none
+    amount, relief = number(0), none
     while True:
         multiply(step, work.inverse, crosses, lane, LANES, count)
         explained = short_combination(none, crosses, step, 0, 1, count)
         store(work.spilled, 0, explained)
         pivot = max(diagonal - work.spilled[np.uint64(lane)], smallest_pivot)
         length, blocking = _advance(work, count, sign, excess / pivot)
-        amount, fall = amount + length, fall + length * (sign * (cross - explained))
+        amount, relief = amount + length, relief + length * explained
         if blocking < 0:
             break
         excess -= length * pivot
         drop(work, blocking, count)
         count -= 1
-    if count != fetched:
-        fetch(work, count, column, task.gram, task.own_gram)
-    slot = np.uint64(count)
+    fetch(work, count, column, task.gram, task.own_gram)
+    cross, slot = with_contenders(work, count, contenders), np.uint64(count)
     step[slot] = -1
     add_outer(work.inverse, step, number(1) / pivot, count + 1)
     store(crosses, count * LANES, cross)
     work.columns[slot], work.values[slot], work.signs[slot] = column, sign * amount, sign
     work.thresholds[column] = np.inf
-    return count + 1, fall
+    return count + 1, sign * (amount * cross - relief)
 
 
 @inner_kernel
@@ -301,3 +308,5 @@ def solve_into(
                 break
             converged[signal] = rounds[signal] <= max_rounds
             signal += 1
+            if not converged[signal - 1]:
+                break  # the work may hold NaN now

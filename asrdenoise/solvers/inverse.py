@@ -29,7 +29,7 @@ def _blocks(count: int) -> int:
 def multiply(
     product: Floats, inverse: Floats, vector: Floats, first: int, every: int, count: int
 ) -> None:
-    """By ``vector[first::every]``. Zeros follow the product, up to the next multiple of sixteen."""
+    """By ``vector[first::every]``. A block of zeros follows the last one of the product."""
     keep_loops_as_written()
     none = narrow_zeros(inverse)
     for block in range(_blocks(count)):

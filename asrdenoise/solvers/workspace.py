@@ -85,23 +85,28 @@ def new_work(capacity: int, shared: int, own: int, like: Floats) -> Work:
 
 
 @inner_kernel
-def fetch(work: Work, slot: int, column: Any, gram: Floats, own_gram: Floats) -> Any:
-    """Give ``slot`` the Gram row of the atom in ``column``, and return its squared norm."""
+def squared_norm(work: Work, column: Any, gram: Floats, own_gram: Floats) -> Any:
+    if column < work.first_own:
+        return gram[column, column]
+    extra = np.uint32(column - work.first_own)
+    return own_gram[extra, np.uint32(len(gram) + extra)]
+
+
+@inner_kernel
+def fetch(work: Work, slot: int, column: Any, gram: Floats, own_gram: Floats) -> None:
+    """Give ``slot`` the Gram row of the atom in ``column``."""
     keep_loops_as_written()
     here, atom, width = np.uint64(slot), column, np.uint64(LANES)
     if column < work.first_own:
         work.rows[here] = address_of(gram, column * gram.shape[1])
-        diagonal = gram[column, column]
     else:
         extra = np.uint32(column - work.first_own)
         atom = np.uint32(len(gram) + extra)
         copy_row(work.own_rows[extra], own_gram[extra, : len(gram)])
         work.rows[here] = address_of(work.own_rows[extra], 0)
-        diagonal = own_gram[extra, atom]
     for other in range(len(own_gram)):
         block, lane = np.uint64(other) // width, np.uint64(other) % width
         work.tails[block, here, lane] = own_gram[other, atom]
-    return diagonal
 
 
 @inner_kernel
@@ -125,10 +130,9 @@ def admit(work: Work, count: int, contenders: Any) -> None:
     """Make the atoms in these columns the contenders."""
     keep_loops_as_written()
     values, crosses, first_own = work.values, work.crosses, filled(work.values, work.first_own)
+    shared = if_greater(first_own, contenders, contenders, zeros(values))
     store_whole(work.contenders, contenders)
-    store_whole(
-        work.shared_contenders, if_greater(first_own, contenders, contenders, zeros(values))
-    )
+    store_whole(work.shared_contenders, shared)
     # Eight offsets stay in the registers.
     for lane in range(0, LANES, NARROW_LANES):
         offsets = load_like(narrow_zeros(values), work.shared_contenders, lane)

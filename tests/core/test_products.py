@@ -59,3 +59,13 @@ def test_a_rounded_product_is_close_and_cannot_overflow(shape):
     np.testing.assert_array_equal(rounded.applied_to(rows[1:2]), product[1:2])
     with pytest.raises(ValueError, match="mismatch"):
         rounded.applied_to(np.ones((2, shape[0] + 1), "f"))
+
+
+@pytest.mark.parametrize("columns", [1, 17, 70])
+def test_a_rounded_product_leaves_spare_columns_after_its_own(columns):
+    rng = np.random.default_rng(0)
+    rounded = RoundedMatrix(rng.normal(size=(30, columns)).astype("f"))
+    rows = rng.normal(size=(11, 30)).astype("f")
+    roomy = rounded.applied_to(rows, spare=3)
+    assert roomy.shape == (11, columns + 3)
+    np.testing.assert_array_equal(roomy[:, :columns], rounded.applied_to(rows))

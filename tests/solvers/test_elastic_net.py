@@ -100,3 +100,32 @@ def test_the_largest_correlation_is_the_least_penalty_that_gives_zero(make_probl
     largest = problem.correlations().max()
     assert not ElasticNet(largest * 1.001).solve(problem).coefficients.any()
     assert ElasticNet(largest * 0.999).solve(problem).coefficients.any()
+
+
+def smooth_problem(seed, dimension, atoms):
+    """Atoms that are all but dependent, and signals that they explain only in part."""
+    rng = np.random.default_rng(seed)
+    A = rng.normal(size=(dimension, atoms)).cumsum(axis=0).cumsum(axis=0)
+    signals = rng.normal(size=(4, dimension)) / dimension**0.5
+    return A / np.linalg.norm(A, axis=0), signals
+
+
+@SIGNS
+@pytest.mark.parametrize("seed", range(5))
+def test_single_precision_solves_nearly_dependent_atoms(nonnegative, seed):
+    A, signals = smooth_problem(seed, 40, 200)
+    settings = {"l1": 1e-4, "l2": 1e-6, "nonnegative": nonnegative}
+    found = solve(np.float32(A), np.float32(signals), **settings)
+    assert found.converged.all()
+    exact = solve(A, signals, **settings)
+    np.testing.assert_allclose(found.coefficients @ A.T, exact.coefficients @ A.T, atol=0.01)
+
+
+def test_a_signal_beyond_double_precision_is_flagged_and_spoils_no_other():
+    rng = np.random.default_rng(0)
+    A = np.repeat(rng.random((40, 16)), 4, axis=1) + 1e-7 * rng.random((40, 64))
+    signals = rng.normal(size=(8, 40))
+    signals[1::2] = A.T[:4]
+    found = solve(A, signals, l1=0, l2=0, nonnegative=False)
+    assert found.converged.tolist() == [False, True] * 4
+    np.testing.assert_allclose(found.coefficients[1::2] @ A.T, signals[1::2], atol=1e-6)
