@@ -23,7 +23,7 @@ from asrdenoise.products import largest_magnitude
 IS_FASTER = "+avx2" in PROCESSOR_FEATURES
 _WINOGRAD = "+avx512bw" not in PROCESSOR_FEATURES
 # A tile's sums take the vector registers that its factors leave.
-_ROWS, _COLUMNS = (4, 16) if _WINOGRAD else (6, 64)
+_ROWS, _COLUMNS = 4, 16 if _WINOGRAD else 64
 # Two of these can be added.
 _LARGEST = 2**14 - 1
 _SUMS = ir.VectorType(ir.IntType(32), _COLUMNS)
