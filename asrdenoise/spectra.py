@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import scipy.fft
+import scipy  # its subpackages load at their first use
 
 from asrdenoise.arrays import Floats, Ints, aligned_empty
 from asrdenoise.compiled import inner_kernel, kernel

@@ -1,7 +1,7 @@
 """A waveform from samples and a gain on each FFT bin."""
 
 import numpy as np
-import scipy.fft
+import scipy  # its subpackages load at their first use
 
 from asrdenoise.analysis import FRAME_RATE, hann
 from asrdenoise.arrays import Floats

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
+import scipy  # its subpackages load at their first use
 import soxr
 
 from asrdenoise.analysis import BIN_HZ, FRAME_RATE, hann, standard_bands

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import scipy.fft
-import scipy.signal
+import scipy  # its subpackages load at their first use
 
 from asrdenoise.arrays import Floats
 

@@ -9,7 +9,14 @@ import pytest
 from asrdenoise import Denoiser
 from asrdenoise.plots import plot_denoising
 
-SLOW_IMPORTS = {"librosa", "matplotlib", "sklearn", "torch", "asrdenoise.evaluation"}
+SLOW_IMPORTS = {
+    "librosa",
+    "matplotlib",
+    "scipy.signal",
+    "sklearn",
+    "torch",
+    "asrdenoise.evaluation",
+}
 
 
 def test_the_wheel_denoises_outside_the_checkout_without_slow_imports(root, tmp_path):
