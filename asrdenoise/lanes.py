@@ -53,7 +53,7 @@ def _address(
     return builder.bitcast(item, vector.as_pointer())
 
 
-def _spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
+def spread(builder: Any, value: Any, lanes: int = LANES) -> Any:
     empty = cgutils.get_null_value(ir.VectorType(value.type, lanes))
     first = builder.insert_element(empty, value, _LANE(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_LANE, lanes)(None))
@@ -138,8 +138,8 @@ def _define_arithmetic(symbol: Any, instruction: str) -> None:
     @operation
     def apply(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            spread = not isinstance(left, _Vector)
-            first = _spread(builder, values[0], right.lanes) if spread else values[0]
+            scalar = not isinstance(left, _Vector)
+            first = spread(builder, values[0], right.lanes) if scalar else values[0]
             return getattr(builder, instruction)(first, values[1], flags=["contract"])
 
         return right(right if isinstance(left, _Vector) else right.dtype, right), emit
@@ -203,7 +203,7 @@ def load_columns(_: Any, array: Any, offset: Any, stride: Any) -> Any:
 @operation
 def filled(_: Any, like: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _spread(builder, values[1])
+        return spread(builder, values[1])
 
     return _Vector(like.dtype)(like, like.dtype), emit
 
@@ -241,8 +241,8 @@ def with_lane(_: Any, vector: Any, lane: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         numbers = _LANE_NUMBERS(list(range(LANES)))
-        chosen = builder.icmp_signed("==", numbers, _spread(builder, values[1]))
-        return builder.select(chosen, _spread(builder, values[2]), values[0])
+        chosen = builder.icmp_signed("==", numbers, spread(builder, values[1]))
+        return builder.select(chosen, spread(builder, values[2]), values[0])
 
     return vector(vector, types.int32, vector.dtype), emit
 
@@ -278,7 +278,7 @@ def decaying_sums(_: Any, vector: Any, decay: Any) -> Any:
     """Each lane plus ``decay`` times the result in the lane before it."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        sums, factor, lag = values[0], _spread(builder, values[1]), 1
+        sums, factor, lag = values[0], spread(builder, values[1]), 1
         while lag < LANES:
             moved = _LANE_NUMBERS([LANES - lag + lane for lane in range(LANES)])
             earlier = builder.shuffle_vector(sums.type(None), sums, moved)

@@ -17,7 +17,7 @@ from numba.core import cgutils
 
 from asrdenoise.arrays import Floats, Ints, aligned, aligned_empty
 from asrdenoise.compiled import PROCESSOR_FEATURES, kernel
-from asrdenoise.lanes import LANES, item_address, load, operation, store
+from asrdenoise.lanes import LANES, item_address, load, operation, spread, store
 from asrdenoise.products import largest_magnitude
 
 IS_FASTER = "+avx2" in PROCESSOR_FEATURES
@@ -98,11 +98,6 @@ def _product(
     return product[: len(rows) * width].reshape(len(rows), width)
 
 
-def _spread(builder: Any, pair: Any) -> Any:
-    first = builder.insert_element(_SUMS(None), pair, pair.type(0))
-    return builder.shuffle_vector(first, first, _SUMS(None))
-
-
 def _pair_sums(builder: Any, one: Any, other: Any) -> Any:
     """The sums of neighbouring products, which LLVM knows as one instruction."""
     wide = ir.VectorType(_SUMS.element, _FACTORS.count)
@@ -121,7 +116,7 @@ def _emit_step(builder: Any, totals: list[Any], rows: Any, columns: Any) -> None
         return builder.load(builder.gep(address, [_SUMS.element(index)]), align=4)
 
     def of_row(row: int, pair: int) -> Any:
-        return builder.bitcast(_spread(builder, nth(rows, 2 * row + pair)), _FACTORS)
+        return builder.bitcast(spread(builder, nth(rows, 2 * row + pair), _COLUMNS), _FACTORS)
 
     for pair in range(1 if _WINOGRAD else 2):
         for row, total in enumerate(totals):
@@ -164,7 +159,7 @@ def _tile(
         own_terms = builder.load(address(5, left, _SUMS), align=4)
         for row, total in enumerate(totals):
             own_term = builder.load(address(2, builder.add(top, number(row)), _SUMS.element))
-            surplus = builder.add(own_terms, _spread(builder, own_term))
+            surplus = builder.add(own_terms, spread(builder, own_term, _COLUMNS))
             exact = builder.sitofp(builder.sub(builder.load(total), surplus), floats)
             builder.store(exact, address(0, number(row * _COLUMNS), floats), align=4)
 

@@ -16,7 +16,7 @@ def cosine_transform(bands: int, rows: int, *, orthonormal: bool) -> Floats:
 
 
 def output_matrix(config: FeatureConfig) -> Floats:
-    """The linear map from [log-mel values, log energy] to the features, (bands + 1, width)."""
+    """The linear map from [log-mel values, log energy] to the features, (width, bands + 1)."""
     orthonormal = config.dct == "orthonormal"
     cosines = cosine_transform(config.bands, config.cepstra + 1, orthonormal=orthonormal)
     if config.dct == "htk":
@@ -35,4 +35,4 @@ def output_matrix(config: FeatureConfig) -> Floats:
         "bands": unchanged[:-1],
         "energy": unchanged[-1:],
     }
-    return np.concatenate([parts[name] for name in config.columns]).T.copy()
+    return np.concatenate([parts[name] for name in config.columns])

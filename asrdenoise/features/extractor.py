@@ -58,8 +58,7 @@ def tables_of(config: FeatureConfig, precision: DTypeLike = np.float64) -> Table
         white,
         white * config.dither**2,
     )
-    by_feature = np.ascontiguousarray(output_matrix(config).T)
-    return Tables(by_feature, *(each.astype(precision, order="C") for each in arrays))
+    return Tables(output_matrix(config), *(each.astype(precision, order="C") for each in arrays))
 
 
 class FeatureExtractor:

@@ -70,7 +70,7 @@ def split_speakers(spoken):
 def write_filter_bank_files(folder):
     """Kaldi's default filter bank, and the matrix that turns it into the model's cepstra."""
     (folder / "fbank.conf").write_text("--num-mel-bins=23\n")
-    transform = output_matrix(read_feature_config(folder / "mfcc.conf")(16000))[:-1].T
+    transform = output_matrix(read_feature_config(folder / "mfcc.conf")(16000))[:, :-1]
     (folder / "dct.mat").write_bytes(b"[\n" + lines(transform) + b"]\n")
 
 
